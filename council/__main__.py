@@ -1,0 +1,27 @@
+"""The program's start and end."""
+
+import gc
+import io
+import sys
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    # The SDKs define thousands of classes. Collecting among them slows both the start and the exit.
+    gc.set_threshold(50_000)
+    try:
+        from council.cli.main import run  # In here, so that an early Ctrl-C is no traceback either.
+
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = 130
+    gc.freeze()
+    if status == 130:
+        print("council: interrupted.", file=sys.stderr)
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

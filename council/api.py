@@ -1,0 +1,51 @@
+"""The library's functions."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from council.entries import Entry
+from council.errors import SetupError
+from council.events import Listener
+from council.jobs import prepare
+from council.orchestrator import convene
+from council.poll import hold, prepare_poll
+from council.report import Report
+from council.runs.applying import apply_winner
+from council.runs.store import Store
+
+
+async def debug(
+    prompt: str, *, repo: str | os.PathLike[str] = ".", on_event: Listener | None = None, **settings: Any
+) -> Report:
+    """Convenes a council on the checkout that holds `repo`.
+
+    Keywords are the settings of docs/configuration.md, such as `agents=5, model="openai:gpt-6.2-sol"`.
+    Files change only with `apply=True`. Raises `CouncilError` where the command would end with 2 or 4.
+    """
+    job = await asyncio.to_thread(prepare, prompt, Path(repo), settings)
+    report = await convene(job, on_event)
+    return apply_winner(Store(job.location), report) if settings.get("apply") is True else report
+
+
+async def vote(
+    patches: Sequence[str],
+    *,
+    prompt: str = "",
+    repo: str | os.PathLike[str] | None = None,
+    on_event: Listener | None = None,
+    **settings: Any,
+) -> Report:
+    """Groups and counts 2 to 50 unified diffs, numbered from 1 in the order given.
+
+    With no other argument it uses no model and no checkout. `model=` seats a judge, for whom `prompt` describes
+    the bug; `repo=` checks the patches against a checkout, and `test=` runs them there.
+    """
+    if isinstance(patches, str) or not all(isinstance(patch, str) for patch in patches):
+        raise SetupError("`patches` must be a list of strings, each one a unified diff.")
+    entries = [Entry(patch) for patch in patches]
+    poll = await asyncio.to_thread(prepare_poll, entries, prompt, None if repo is None else Path(repo), settings)
+    report = await hold(poll, on_event)
+    return apply_winner(Store(poll.location), report) if poll.location and settings.get("apply") is True else report

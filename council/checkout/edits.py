@@ -1,0 +1,148 @@
+"""Turns a ballot's edits into exact changes of bytes, or says what is wrong with them."""
+
+import os
+import stat
+from dataclasses import dataclass, field
+
+from council import limits
+from council.ballot import Edit, FileChange
+from council.checkout.encoding import Source, as_source, is_lfs_pointer
+from council.checkout.soundness import check_edited
+from council.checkout.splice import splice
+from council.checkout.tree import Checkout
+from council.errors import Refused
+from council.evidence import Script
+
+_LARGE_DELETION = 30
+_LONGEST_NAME, _LONGEST_PATH = 255, 1000
+
+
+@dataclass
+class Plan:
+    changes: list[FileChange] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Draft:
+    """A file while edits are made to it. `text` is None while there is no such file."""
+
+    path: str
+    before: bytes | None = None
+    source: Source = Source("")  # noqa: RUF009
+    text: str | None = None
+    mode: int | None = None
+    new_mode: int | None = None
+
+    def change(self) -> FileChange:
+        if "\0" in (self.text or "") and "\0" not in self.source.text:
+            raise Refused(f"A NUL character would make {self.path} a binary file. Use an escape sequence.")
+        try:
+            after = None if self.text is None else self.source.encode(self.text)
+        except UnicodeEncodeError as error:
+            raise Refused(
+                f"{self.path} is in {self.source.encoding}, which cannot hold "
+                f"{error.object[error.start]!a}. Use an escape sequence or other characters."
+            ) from None
+        return FileChange(path=self.path, before=self.before, after=after, mode=self.mode, new_mode=self.new_mode)
+
+
+def open_draft(checkout: Checkout, path: str) -> Draft:
+    """A resolved path, if a fix may write there."""
+    if not path.isprintable() or "\\" in path:
+        raise Refused("The path holds a backslash or a control character.")
+    if checkout.is_dependency(path) and checkout.is_ignored(path):
+        raise Refused(f"{path} belongs to an installed dependency. Fix the project's own code.")
+    target = checkout.root / path
+    if not checkout.exists(path):
+        if max(map(len, os.fsencode(path).split(b"/"))) > _LONGEST_NAME or len(os.fsencode(target)) > _LONGEST_PATH:
+            raise Refused("The path is too long for a file system.")
+        if any(name != name.strip() for name in path.split("/")):
+            raise Refused("A name in the path begins or ends with a space.")
+        if any(os.path.isfile(folder) for folder in target.parents):
+            raise Refused(f"{path} cannot be created: a part of its path is a file.")
+        if any(path.startswith(name + "/") for name in checkout.listing.empty_submodules):
+            raise Refused(checkout.why_missing(path))
+        if checkout.is_ignored(path):
+            raise Refused(f"{path} cannot be created: git ignores it.")
+        return Draft(path)
+    before = checkout.content(path)
+    if (source := as_source(before)) is None or is_lfs_pointer(before):
+        raise Refused(f"{path} is binary or a Git LFS pointer, and cannot be edited.")
+    return Draft(path, before, source, source.text, stat.S_IMODE(target.stat().st_mode) if target.exists() else None)
+
+
+def plan_edits(checkout: Checkout, edits: list[Edit]) -> Plan:
+    if len(edits) > limits.EDITS or sum(len(edit.new or "") for edit in edits) > limits.PATCH_BYTES:
+        raise Refused(f"A fix may have {limits.EDITS} edits and {limits.PATCH_BYTES:,} bytes at most.")
+    drafts: dict[str, Draft] = {}
+    plan = Plan()
+    for number, edit in enumerate(edits, 1):
+        try:
+            path = checkout.resolve(edit.path)
+            if path not in drafts:
+                drafts[path] = open_draft(checkout, path)
+            if _make(checkout, edit, drafts[path]):
+                plan.notes.append(f"An edit of {path} matched only when indentation was ignored.")
+        except Refused as error:
+            raise Refused(f"Edit {number} ({edit.path[:200]}): {error}") from None
+    for path, draft in sorted(drafts.items()):
+        change = draft.change()
+        if change.before == change.after:
+            continue
+        if draft.text is not None:
+            if any(other.startswith(path + "/") for other in drafts):
+                raise Refused(f"{path} cannot be both a file and a folder.")
+            check_edited(path, None if draft.before is None else draft.source.text, draft.text)
+        plan.changes.append(change)
+        plan.notes += cautions(checkout, change)
+    if not plan.changes:
+        raise Refused("The edits change nothing. A fix must change the code; otherwise use another verdict.")
+    return plan
+
+
+def _make(checkout: Checkout, edit: Edit, draft: Draft) -> bool:
+    """Makes one edit, and says whether its indentation had to be ignored."""
+    if draft.text is None and (edit.old or edit.delete):
+        raise Refused(checkout.why_missing(draft.path))
+    if edit.delete:
+        if os.path.islink(checkout.root / edit.path):
+            raise Refused("It is a link, and links cannot be deleted.")
+        if edit.new or (edit.old and edit.old.split() != (draft.text or "").split()):
+            raise Refused("`delete` removes the whole file. To remove lines, give `old` and an empty `new`.")
+        draft.text = None
+    elif edit.new is None:
+        raise Refused("`new` is missing. To remove the text, give an empty `new`.")
+    elif not edit.old:
+        if draft.text:
+            raise Refused("The file exists, and an empty `old` only creates one. Quote the text to replace.")
+        draft.text = edit.new
+    elif edit.old == edit.new:
+        raise Refused("`old` and `new` are the same, so it changes nothing.")
+    else:
+        draft.text, loose = splice(draft.text or "", edit.old, edit.new)
+        return loose
+    return False
+
+
+def checked_script(checkout: Checkout, script: Script) -> Script:
+    """A reproduction or a probe, with its path resolved. Its file must be one that a fix could create."""
+    path = checkout.resolve(script.path)
+    if open_draft(checkout, path).before is not None:
+        raise Refused(f"{path} exists. The script must be a new file.")
+    if not script.command.strip() or "\0" in script.command or len(script.command) > 2000:
+        raise Refused("The script needs a short shell command that runs it.")
+    check_edited(path, None, script.content)
+    return script.model_copy(update={"path": path})
+
+
+def cautions(checkout: Checkout, change: FileChange) -> list[str]:
+    notes = []
+    lost = (change.before or b"").count(b"\n") - (change.after or b"").count(b"\n")
+    if change.after is None:
+        notes.append(f"It deletes {change.path}.")
+    elif lost >= _LARGE_DELETION:
+        notes.append(f"It removes {lost} more lines from {change.path} than it adds.")
+    if prefix := checkout.repository_of(change.path)[0]:
+        notes.append(f"{change.path} lies in another repository, the submodule {prefix[:-1]}.")
+    return notes

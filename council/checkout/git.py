@@ -1,0 +1,114 @@
+"""Runs git without locks, filters or any other program that the repository's settings name."""
+
+import os
+import shutil
+import subprocess
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from council.errors import Refused, SetupError
+from council.text import one_line
+
+DEADLINE_SECONDS = 60.0
+_CONFIG = (
+    "core.fsmonitor=false",
+    "core.quotepath=false",
+    "color.ui=false",
+    "diff.autoRefreshIndex=false",
+    "diff.noprefix=false",
+    "diff.mnemonicPrefix=false",
+    "log.showSignature=false",
+)
+_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+
+
+class GitFailed(Refused):
+    """git ended with an error; the text is its own."""
+
+
+class GitTimedOut(Refused):
+    pass
+
+
+class Git:
+    """One process a call, so any thread may use it."""
+
+    def __init__(self, folder: Path) -> None:
+        if not shutil.which("git"):
+            raise SetupError("git is not installed, or not on PATH. Get it from https://git-scm.com/downloads.")
+        import git  # Only now: without the program, the import itself fails.
+
+        self.folder = folder
+        self._git: Any = git.Git(folder)
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._stopped = False
+
+    def output(self, *arguments: str, env: Mapping[str, str] | None = None) -> bytes:
+        with self._process(arguments, DEADLINE_SECONDS, env) as process:
+            assert process.stdout
+            return process.stdout.read()
+
+    def text(self, *arguments: str, env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.output(*arguments, env=env)).removesuffix("\n")
+
+    def names(self, *arguments: str) -> list[str]:
+        """The entries of a listing made with `-z`."""
+        return os.fsdecode(self.output(*arguments)).split("\0")[:-1]
+
+    def lines(
+        self, *arguments: str, seconds: float = DEADLINE_SECONDS, env: Mapping[str, str] | None = None
+    ) -> Iterator[bytes]:
+        """Output as it comes. git is ended as soon as the caller has read enough."""
+        with self._process(arguments, seconds, env) as process:
+            assert process.stdout
+            yield from process.stdout
+
+    @cached_property
+    def without_filters(self) -> list[str]:
+        """Options for commands that read the working tree, which would otherwise run LFS and the like."""
+        keys = self.names("config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+        filters = {key.rpartition(".")[0] for key in keys}
+        settings = ("clean=", "smudge=", "process=", "required=false")
+        return [part for name in sorted(filters) for setting in settings for part in ("-c", f"{name}.{setting}")]
+
+    def stop(self) -> None:
+        self._stopped = True
+        for process in list(self._running):
+            process.kill()
+
+    @contextmanager
+    def _process(
+        self, arguments: tuple[str, ...], seconds: float, env: Mapping[str, str] | None
+    ) -> Iterator["subprocess.Popen[bytes]"]:
+        command = ["git", *(part for setting in _CONFIG for part in ("-c", setting)), *arguments]
+        handle = self._git.execute(command, as_process=True, env={**_ENVIRONMENT, **(env or {})})
+        process: subprocess.Popen[bytes] = handle.proc
+        assert process.stderr
+        self._running.add(process)
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            process.kill()
+
+        watchdog = threading.Timer(0 if self._stopped else seconds, expire)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            yield process
+            complaint = process.stderr.read().decode(errors="replace")
+            status = process.wait()
+        finally:
+            watchdog.cancel()
+            process.kill()
+            process.wait()
+            self._running.discard(process)
+        if expired.is_set():
+            raise GitTimedOut(f"git took more than {seconds:g} seconds and was stopped.")
+        # A silent 1 is how grep, config and merge-base say "none".
+        if status not in (0, 1) or (status == 1 and "error:" in complaint):
+            raise GitFailed(one_line(complaint.replace("fatal: ", ""), 400))

@@ -1,0 +1,117 @@
+"""Turns a diff from elsewhere into exact changes of bytes, as `git apply` would."""
+
+import os
+from dataclasses import replace
+
+from council.checkout.edits import Draft, Plan, cautions, open_draft
+from council.checkout.history import commit_id, merge_base
+from council.checkout.splice import line_end_at, with_line_ends
+from council.checkout.tree import Checkout
+from council.diffs import FileDiff, Hunk
+from council.errors import Refused
+from council.text import decode_diff, lines_of, recoded
+
+
+def branch_diff(checkout: Checkout, ref: str) -> str:
+    """What a branch has changed since it left the current one."""
+    ends = merge_base(checkout.git, "HEAD", ref), commit_id(checkout.git, ref)
+    options = ("--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/")
+    return decode_diff(checkout.git.output("diff", *options, *ends, "--"))
+
+
+def plan_diff(checkout: Checkout, files: list[FileDiff]) -> Plan:
+    drafts: dict[str, Draft] = {}
+    notes: list[str] = []
+
+    def draft_of(name: str) -> Draft:
+        path = checkout.resolve(name)
+        if path not in drafts:
+            drafts[path] = open_draft(checkout, path)
+        return drafts[path]
+
+    for file in files:
+        if file.binary or (file.new_mode or 0o100000) >> 12 != 0o10:
+            raise Refused(f"{file.path} is binary, a link or a submodule; only text files can be compared.")
+        source = draft_of(_existing(checkout, file, notes)) if file.old else Draft("", text="")
+        target = source if file.new in (None, file.old) else draft_of(file.path)
+        if source.text is None:
+            raise Refused(f"It does not apply: {checkout.why_missing(source.path)}")
+        if target is not source and target.text is not None:
+            raise Refused(f"It does not apply: {target.path} exists already.")
+        text = _patched(source.text, file, source.source.encoding)
+        if file.new is None and text:
+            raise Refused(f"It does not apply: {source.path} holds more than the patch deletes.")
+        if target is not source:
+            target.source, target.mode = source.source, source.mode
+        if not file.is_copy:
+            source.text = None
+        target.text = None if file.new is None else text
+        if file.new_mode:
+            usual = target.mode or 0o644
+            target.new_mode = usual | (usual & 0o444) >> 2 if file.new_mode & 0o100 else usual & ~0o111
+    changes = [draft.change() for _, draft in sorted(drafts.items())]
+    if not (changes := [c for c in changes if c.before != c.after or c.new_mode not in (None, c.mode)]):
+        raise Refused("It changes nothing.")
+    return Plan(changes, notes + [note for change in changes for note in cautions(checkout, change)])
+
+
+def _existing(checkout: Checkout, file: FileDiff, notes: list[str]) -> str:
+    """`diff -u` may give less of a path than the checkout needs, or more. Any guess is noted."""
+    name, subfolder = file.old or "", checkout.location.subfolder
+    found = [start for start in {"", subfolder} if os.path.exists(checkout.root / start / name)]
+    if len(found) > 1:
+        notes.append(f"Its {name} is taken to be the one at the root, and not {subfolder}/{name}.")
+    if found or file.is_from_git:
+        return name
+    folder, _, rest = name.partition("/")
+    if folder == checkout.root.name and rest in checkout.listing.files:
+        return rest
+    namesakes = [path for path in checkout.listing.files if path.endswith("/" + name)]
+    if len(namesakes) != 1:
+        return name
+    notes.append(f"Its {name} is taken to be {namesakes[0]}.")
+    return namesakes[0]
+
+
+def _patched(text: str, file: FileDiff, encoding: str) -> str:
+    lines = lines_of(text)
+    bare = [line.rstrip("\r\n") for line in lines]
+    result: list[str] = []
+    done = shift = 0
+    for hunk in file.hunks:
+        readable = [(sign, recoded(line, encoding).removeprefix("\ufeff")) for sign, line in hunk.lines]
+        hunk = replace(hunk, lines=readable)
+        at = _place(bare, hunk, hunk.start - 1 + shift, done)
+        if at is None:
+            raise Refused(f"It does not apply: {file.path} does not have the lines of the hunk at line {hunk.start}.")
+        if _is_there_already(bare, hunk, at):
+            raise Refused(f"It does not apply: {file.path} already has what the hunk at line {hunk.start} adds.")
+        shift = at - (hunk.start - 1)
+        for run in hunk.runs():
+            first = run.start - 1 + shift
+            old, new = "".join(lines[first : first + len(run.old)]), "".join(run.new)
+            usual = line_end_at("".join(lines[max(first - 1, 0) : first + 1]), 0)
+            # A diff that has the file's own carriage returns, or adds some, means its line ends as they stand.
+            is_exact = not text or (old == "".join(run.old) and "\r" in old + new)
+            result += [*lines[done:first], new if is_exact else with_line_ends(new.replace("\r\n", "\n"), old, usual)]
+            done = first + len(run.old)
+    pieces = [piece for piece in result + lines[done:] if piece]
+    return "".join(piece if piece.endswith("\n") else piece + "\n" for piece in pieces[:-1]) + "".join(pieces[-1:])
+
+
+def _is_there_already(bare: list[str], hunk: Hunk, at: int) -> bool:
+    """Lines added at a file's start or end have context on one side only, which still matches once they are in."""
+    new, added = [line.rstrip("\r\n") for line in hunk.new], len(hunk.new) - len(hunk.old)
+    starts = [at] * (hunk.lines[-1][0] == "+") + [at - added] * (hunk.lines[0][0] == "+") if hunk.old else []
+    return added > 0 and any(start >= 0 and bare[start : start + len(new)] == new for start in starts)
+
+
+def _place(bare: list[str], hunk: Hunk, expected: int, earliest: int) -> int | None:
+    """The nearest place where the hunk's old lines stand exactly, but for their line ends."""
+    wanted = [line.rstrip("\r\n") for line in hunk.old]
+    if not wanted:
+        return expected if earliest <= expected <= len(bare) else None
+    places = (
+        at for at in range(earliest, len(bare)) if bare[at] == wanted[0] and bare[at : at + len(wanted)] == wanted
+    )
+    return min(places, key=lambda at: abs(at - expected), default=None)

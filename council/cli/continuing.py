@@ -1,0 +1,94 @@
+"""Commands that go on from a saved run: `resume`, `followup` and `challenge`."""
+
+import re
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, Context, Option
+
+from council.cli import options as o
+
+_SURELY_A_RUN = re.compile(r"latest|\d{6,8}-[0-9a-f-]+")
+
+
+class Mode(StrEnum):
+    diverse = "diverse"
+    repetitive = "repetitive"
+
+
+def resume(
+    context: Context,
+    run: o.RunName = None,
+    restart: Annotated[bool, Option("--restart", help="Keep no ballots: ask the same question afresh.")] = False,
+    base_url: o.BaseUrl = None,
+    budget: o.Budget = None,
+    max_tokens: o.MaxTokens = None,
+    apply: o.Apply = None,
+    format: o.FormatChoice = None,
+    output: o.OutputFile = None,
+    repo: o.Repo = o.HERE,
+) -> int:
+    """Finish an interrupted run, keeping the ballots paid for."""
+    from council.cli.output import Output, open_store
+    from council.cli.watching import watch
+    from council.continuing import resume_job
+    from council.orchestrator import convene
+
+    destination, store = Output(format, output), open_store(repo)
+    job = resume_job(store, store.find(run), restart, o.settings_in(context))
+    return destination.conclude(watch(lambda listener: convene(job, listener)), store, apply)
+
+
+def followup(
+    context: Context,
+    words: Annotated[list[str] | None, Argument(metavar="[RUN] EVIDENCE [-]", help="- adds standard input.")] = None,
+    prompt_file: o.PromptFiles = None,
+    agents: o.Agents = None,
+    models: o.Models = None,
+    judge_model: o.JudgeModel = None,
+    base_url: o.BaseUrl = None,
+    test: o.Test = None,
+    budget: o.Budget = None,
+    max_tokens: o.MaxTokens = None,
+    apply: o.Apply = None,
+    format: o.FormatChoice = None,
+    output: o.OutputFile = None,
+    repo: o.Repo = o.HERE,
+) -> int:
+    """Convene a fresh council on a run's words plus new ones."""
+    from council.cli.output import Output, open_store
+    from council.cli.prompt import assemble
+    from council.cli.watching import watch
+    from council.continuing import followup_job
+    from council.orchestrator import convene
+
+    destination, store, words = Output(format, output), open_store(repo), list(words or [])
+    names_run = words and (_SURELY_A_RUN.fullmatch(words[0]) or (len(words[0]) >= 4 and store.matching(words[0])))
+    run = store.find(words.pop(0) if names_run else None)
+    job = followup_job(store, run, assemble(words, prompt_file), o.settings_in(context))
+    return destination.conclude(watch(lambda listener: convene(job, listener)), store, apply)
+
+
+def challenge(
+    context: Context,
+    run: o.RunName = None,
+    everyone: Annotated[bool, Option("--all", help="Challenge each agent of the majority.")] = False,
+    mode: Annotated[Mode, Option(help="Eight kinds of follow-up, or one kind eight times.")] = Mode.diverse,
+    carg: Annotated[bool, Option("--carg", help="Carry confidence from logprobs in the history.")] = False,
+    judge_model: o.JudgeModel = None,
+    base_url: o.BaseUrl = None,
+    budget: o.Budget = None,
+    max_tokens: o.MaxTokens = None,
+    format: o.FormatChoice = None,
+    output: o.OutputFile = None,
+    repo: o.Repo = o.HERE,
+) -> None:
+    """Push back on a run's answer, and see whether it holds."""
+    from council.challenge import challenge
+    from council.cli.output import Output, open_store
+    from council.cli.watching import watch
+    from council.continuing import challenge_job
+
+    destination, store = Output(format, output), open_store(repo)
+    job = challenge_job(store, store.find(run), o.settings_in(context))
+    destination.show(watch(lambda listener: challenge(job, everyone, mode.value, carg, listener)))

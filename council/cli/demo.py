@@ -1,0 +1,35 @@
+"""`council demo`."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from council.cli import options as o
+from council.cli.console import say
+
+
+def demo(
+    example: Annotated[str, Argument(help="invoices, ratelimit or scheduler.")] = "invoices",
+    apply: o.Apply = True,
+    format: o.FormatChoice = None,
+    output: o.OutputFile = None,
+) -> int:
+    """Replay a recorded council on an example. Needs no key."""
+    from council import examples
+    from council.checkout.tree import Location
+    from council.cli.output import Output
+    from council.cli.watching import watch
+    from council.jobs import Job
+    from council.orchestrator import convene
+    from council.runs.store import Store
+    from council.settings import Settings
+
+    destination = Output(format, output)
+    folder, recording = examples.lay_out(example)
+    say(f"The example '{example}' is copied to {folder}")
+    location = Location(folder.resolve(), folder / ".git", "")
+    job = Job("", Settings(models=[f"replay:{recording}"]), location)
+    status = destination.conclude(watch(lambda listener: convene(job, listener)), Store(location), apply)
+    others = ", ".join(name for name in examples.recordings() if name != example)
+    say(f"\nLook around: cd {folder} && git diff\nMore examples: council demo NAME ({others})")
+    return status

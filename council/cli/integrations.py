@@ -1,0 +1,102 @@
+"""Commands that connect council to other tools: `comment`, `action`, `init`, `mcp` and `doctor`."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Context, Option
+
+from council.cli import options as o
+from council.cli.console import say
+
+
+def comment(
+    pr: Annotated[int, Option(metavar="N", min=1, help="The pull request's number.")],
+    run: o.RunName = None,
+    repo: o.Repo = o.HERE,
+) -> None:
+    """Post a run's report on a pull request.
+
+    Reads GITHUB_TOKEN, GITHUB_REPOSITORY and GITHUB_API_URL.
+    """
+    from council.cli.output import open_store
+    from council.integrations.github.client import GitHub
+    from council.integrations.github.comment import Thread
+
+    report = open_store(repo).find(run).report()
+    say(f"Posted {Thread(GitHub(say), pr).post(report)}")
+
+
+def action(
+    max_runs: Annotated[int, Option(help="The most runs for one pull request or issue.")] = 20, repo: o.Repo = o.HERE
+) -> int:
+    """Answer the GitHub event at GITHUB_EVENT_PATH. This is what action.yml runs."""
+    import secrets
+
+    from council.integrations.github.action import handle_event
+    from council.render.progress import watching
+    from council.render.terminal import console_for
+
+    # The runner would obey a workflow command in a model's words.
+    resume = secrets.token_hex(16)
+    print(f"::stop-commands::{resume}", file=sys.stderr, flush=True)
+    with watching(console_for(sys.stderr)) as listener:
+        report = handle_event(repo, max_runs, listener, say)
+    print(f"::{resume}::", file=sys.stderr, flush=True)
+    return 3 if report and report.exit_status == 3 else 0
+
+
+def init(
+    target: Annotated[str, Argument(metavar="vscode|jetbrains|zed|github")],
+    action: Annotated[str | None, Option(metavar="OWNER/REPO@REF", help="For github: where council is hosted.")] = None,
+    repo: o.Repo = o.HERE,
+) -> None:
+    """Write an editor's task, or the GitHub workflow."""
+    from council.checkout.tree import find_checkout
+    from council.integrations import editors
+
+    text = editors.template(target, action)
+    _, place, next_step = editors.TARGETS[target]
+    path = find_checkout(repo).root / place
+    if editors.create(path, text):
+        say(f"Wrote {path}\n{next_step}")
+    else:
+        say(f"{path} exists, and is left as it is. Add this to it:")
+        print(text, end="")
+
+
+def mcp(
+    context: Context,
+    models: o.Models = None,
+    base_url: o.BaseUrl = None,
+    budget: o.Budget = None,
+    test: o.Test = None,
+    repo: o.Repo = o.HERE,
+) -> None:
+    """Serve council to a coding agent, over MCP on stdio."""
+    from council import extras
+
+    extras.require("mcp", "council mcp")
+    from council.integrations.mcp_server import build
+
+    build(repo, o.settings_in(context)).run()
+
+
+def doctor(
+    context: Context, models: o.Models = None, base_url: o.BaseUrl = None, yes: o.Yes = False, repo: o.Repo = o.HERE
+) -> int:
+    """Check git, keys, settings, the sandbox and the model."""
+    import asyncio
+
+    from council.cli.local import fetch_missing
+    from council.integrations.doctor import examine
+    from council.text import one_line, redacted
+
+    async def report() -> int:
+        status = 0
+        async for finding in examine(repo, o.settings_in(context)):
+            print(f"{finding.state:<8} {finding.subject:<9} {one_line(redacted(finding.text), 600)}", flush=True)
+            status = 2 if finding.state == "problem" else status
+        return status
+
+    fetch_missing(models or [], yes)
+    return asyncio.run(report())

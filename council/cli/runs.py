@@ -1,0 +1,75 @@
+"""Commands on saved runs: `apply`, `undo`, `show` and `runs`."""
+
+import json
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from council.cli import options as o
+from council.cli.console import say
+from council.text import counted
+
+
+def apply(
+    run: o.RunName = None,
+    approach: Annotated[str | None, Option(metavar="LETTER", help="Another approach than the winner.")] = None,
+    with_test: Annotated[bool, Option("--with-test", help="Also add the regression test from --verify.")] = False,
+    repo: o.Repo = o.HERE,
+) -> None:
+    """Apply a run's fix to the working tree."""
+    from council.cli.output import open_store
+    from council.runs import applying
+
+    store = open_store(repo)
+    found = store.find(run)
+    changed = applying.apply(store, found, approach, with_test)
+    say(f"Changed {', '.join(changed)}. To take it back: council undo {found.id}")
+
+
+def undo(run: o.RunName = None, repo: o.Repo = o.HERE) -> None:
+    """Take back an applied fix."""
+    from council.cli.output import open_store
+    from council.runs import applying
+
+    store = open_store(repo)
+    say(f"Restored {', '.join(applying.undo(store, store.find(run)))}.")
+
+
+def show(
+    run: o.RunName = None, format: o.FormatChoice = None, output: o.OutputFile = None, repo: o.Repo = o.HERE
+) -> None:
+    """Print a saved run's report."""
+    from council.cli.output import Output, open_store
+
+    Output(format, output).show(open_store(repo).find(run).report())
+
+
+def runs(format: o.FormatChoice = None, output: o.OutputFile = None, repo: o.Repo = o.HERE) -> None:
+    """List this checkout's runs, newest first."""
+    from council.cli.output import Output, open_store
+    from council.render import listing, markdown, terminal
+
+    destination = Output(format, output)
+    summaries = [run.summary() for run in open_store(repo).runs()]
+    if destination.format == "json":
+        destination.write(json.dumps([summary.model_dump(mode="json") for summary in summaries], indent=2) + "\n")
+    elif not summaries:
+        say('No runs yet. Start one: council debug "describe the bug"')
+    elif destination.format == "terminal" and output is None:
+        console = terminal.console_for(sys.stdout)
+        console.print(terminal.table(listing.table(summaries), console))
+    else:
+        destination.write(markdown.block(listing.table(summaries)) + "\n")
+
+
+def prune(
+    keep: Annotated[int, Option(min=0, metavar="N", help="Keep this many of the newest.")] = 20,
+    older_than: Annotated[float, Option(min=0, metavar="DAYS", help="Remove only runs older than this.")] = 0,
+    repo: o.Repo = o.HERE,
+) -> None:
+    """Remove old runs. One whose fix is applied stays, for `undo`."""
+    from council.cli.output import open_store
+
+    removed, spared = open_store(repo).prune(keep, older_than)
+    say(f"Removed {counted(removed, 'run')}." + (f" Kept {spared} that are applied or running." if spared else ""))

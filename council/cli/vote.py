@@ -1,0 +1,63 @@
+"""`council vote`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Option
+from typer.core import TyperCommand
+
+from council.cli import options as o
+
+
+class InOrder(TyperCommand):
+    """Keeps the arguments as typed, since the parser forgets how files and `--ref` were interleaved."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["typed"] = [argument.removeprefix("--ref=") for argument in args]
+        return super().parse_args(ctx, args)
+
+
+def vote(
+    context: Context,
+    patches: Annotated[list[str] | None, Argument(metavar="PATCH...", help="Files that hold diffs.")] = None,
+    ref: Annotated[list[str] | None, Option(metavar="BRANCH", help="A branch as a candidate.")] = None,
+    prompt: Annotated[str, Option(metavar="TEXT", help="The bug, for the judge and the report.")] = "",
+    prompt_file: o.PromptFiles = None,
+    models: o.Models = None,
+    base_url: o.BaseUrl = None,
+    judge: o.Judge = None,
+    judge_model: o.JudgeModel = None,
+    budget: o.Budget = None,
+    max_tokens: o.MaxTokens = None,
+    repo: Annotated[Path | None, Option(metavar="DIR", help="The checkout that the patches are for.")] = None,
+    test: o.Test = None,
+    junit: o.Junit = None,
+    jobs: o.Jobs = None,
+    test_timeout: o.TestTimeout = None,
+    sandbox: o.Sandbox = None,
+    apply: o.Apply = None,
+    format: o.FormatChoice = None,
+    output: o.OutputFile = None,
+) -> int:
+    """Group, test and count patches from anywhere. A judge sits only if -m names one."""
+    from council import limits
+    from council.cli.output import Output, recovered
+    from council.cli.prompt import assemble
+    from council.cli.watching import watch
+    from council.entries import Entry
+    from council.poll import hold, prepare_poll
+    from council.runs.store import Store
+    from council.text import decode_diff, read_bytes
+
+    destination = Output(format, output)
+    files = [Entry(decode_diff(read_bytes(Path(name), "patch", limits.PATCH_BYTES)), name) for name in patches or []]
+    waiting = files + [Entry(name, name, is_ref=True) for name in ref or []]
+    entries = []
+    for argument in context.meta["typed"]:
+        if entry := next((entry for entry in waiting if entry.name == argument), None):
+            waiting.remove(entry)
+            entries.append(entry)
+    poll = prepare_poll(entries + waiting, assemble([prompt], prompt_file), repo, o.settings_in(context), guess=True)
+    store = recovered(Store(poll.location)) if poll.location else None
+    report = watch(lambda listener: hold(poll, listener))
+    return destination.conclude(report, store if report.saved else None, poll.settings.apply)

@@ -1,0 +1,95 @@
+"""Runs long work in front of the user: its progress, and a Ctrl-C that takes effect at once."""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from council.cli.console import say
+from council.events import Event, Listener, RunOpened, SeatChanged
+from council.render import terminal
+from council.render.progress import watching
+from council.text import counted
+
+Result = TypeVar("Result")
+_GRACE_SECONDS = 0.6
+_SHOW_CURSOR = "\x1b[?25h\n"
+
+
+class _Ballots:
+    """What an interrupted run has to show for itself."""
+
+    def __init__(self) -> None:
+        self._run_id, self._count = "", 0
+
+    def note(self, event: Event) -> None:
+        if isinstance(event, RunOpened):
+            self._run_id = event.run_id
+        self._count += isinstance(event, SeatChanged) and event.state == "voted"
+
+    def mention(self) -> None:
+        if self._count:
+            say(f"Saved: {counted(self._count, 'ballot')}. To go on: council resume {self._run_id}")
+
+
+def watch(work: Callable[[Listener], Coroutine[Any, Any, Result]]) -> Result:
+    ballots = _Ballots()
+
+    def leave() -> None:
+        sys.stderr.write(_SHOW_CURSOR * sys.stderr.isatty())
+        ballots.mention()
+        say("council: interrupted.")
+        os._exit(130)
+
+    # Tidying up can be held back by an SDK's import or a busy thread. Leaving without it is safe: records are
+    # written whole, and guardians end our processes and remove our copies.
+    last_resort = threading.Timer(_GRACE_SECONDS, leave)
+
+    async def interruptible(show: Listener) -> Result:
+        def listen(event: Event) -> None:
+            ballots.note(event)
+            show(event)
+
+        def interrupt(*arguments: Any) -> None:
+            if last_resort.ident is None:
+                last_resort.start()
+                cancel(*arguments)
+
+        cancel: Any = signal.getsignal(signal.SIGINT)
+        if callable(cancel) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, interrupt)
+        try:
+            return await work(listen)
+        finally:
+            if signal.getsignal(signal.SIGINT) is interrupt:
+                signal.signal(signal.SIGINT, cancel)
+
+    try:
+        with watching(terminal.console_for(sys.stderr)) as show:
+            return asyncio.run(interruptible(show))
+    except KeyboardInterrupt:
+        ballots.mention()
+        raise
+    finally:
+        last_resort.cancel()
+
+
+@contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Callable[[str], None]]:
+    """Yields the function to call as each item is done. With no terminal, each gets a line."""
+    from rich.progress import Progress
+
+    console = terminal.console_for(sys.stderr)
+    with Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=total)
+
+        def advance(item: str) -> None:
+            bar.advance(task)
+            if not console.is_terminal:
+                say(f"{bar.tasks[0].completed:.0f}/{total} {item}".strip())
+
+        yield advance

@@ -1,0 +1,94 @@
+"""A case: a bug report, the code that it is about, and the right answer."""
+
+import hashlib
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from council import examples
+from council.errors import SetupError
+from council.evaluation.reading import text_of, validated
+from council.report import Verdict
+from council.text import one_line
+
+Requirement = Annotated[str, Field(pattern=r"^\w[\w.\[\],=<>!~+-]*$")]
+_BUILD_SECONDS = 600
+
+
+class Facts(BaseModel):
+    expect: Verdict
+    package: Requirement | None = None
+    version: Requirement | None = None
+    requires: list[Requirement] = []
+
+
+class Case(BaseModel):
+    """All of it by value, so that a worker needs no shared disk."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    name: str
+    facts: Facts
+    prompt: str
+    check: str | None
+    recorded: str | None
+    project: dict[str, bytes]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+
+    def build(self, folder: Path) -> None:
+        """A repository with the code alone: solvers never see the check or the expected verdict."""
+        folder.mkdir()
+        if self.facts.package:
+            self._install(folder)
+        for name, content in self.project.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        examples.commit_all(folder)
+
+    def _install(self, folder: Path) -> None:
+        pip = [sys.executable, "-m", "pip", "install", "--no-compile", "--disable-pip-version-check"]
+        installer = pip if find_spec("pip") else ["uv", "pip", "install", "--python", sys.executable]
+        options = ["--quiet", "--no-deps", "--only-binary", ":all:", "--target", str(folder)]
+        wanted = [f"{self.facts.package}=={self.facts.version}", *self.facts.requires]
+        if not shutil.which(installer[0]):
+            raise SetupError("Building a case takes pip or uv. Install either.")
+        done = subprocess.run([*installer, *options, *wanted], capture_output=True, text=True, timeout=_BUILD_SECONDS)
+        if done.returncode:
+            raise SetupError(f"Cannot install {wanted[0]}: {one_line(done.stderr.strip().rpartition(chr(10))[2])}")
+        for extra in [*folder.glob("*.dist-info"), *folder.glob("bin")]:
+            shutil.rmtree(extra)
+        (folder / ".lock").unlink(missing_ok=True)
+
+
+def read_cases(folder: Path) -> list[Case]:
+    found = sorted(path.parent for path in [*folder.glob("case.json"), *folder.glob("*/case.json")])
+    if not found:
+        raise SetupError(f"{folder} holds no cases. Each is a folder with a case.json, as in examples/cases.")
+    return [_read(path) for path in found]
+
+
+def _read(folder: Path) -> Case:
+    facts = validated(Facts, text_of(folder / "case.json"), str(folder / "case.json"))
+    check, recorded = (
+        text_of(path) if path.exists() else None for path in (folder / "check.py", folder / "recorded.json")
+    )
+    files = [
+        path
+        for path in sorted((folder / "project").rglob("*"))
+        if path.is_file() and ".git" not in path.relative_to(folder).parts
+    ]
+    if facts.expect == "fix" and check is None:
+        raise SetupError(f"{folder} expects a fix but has no check.py. Add one that exits 0 only on a true fix.")
+    if not files and not (facts.package and facts.version):
+        raise SetupError(f"{folder} has no code. Give `package` and `version` in case.json, or a folder `project`.")
+    project = {path.relative_to(folder / "project").as_posix(): path.read_bytes() for path in files}
+    prompt = text_of(folder / "prompt.txt")
+    return Case(name=folder.resolve().name, facts=facts, prompt=prompt, check=check, recorded=recorded, project=project)

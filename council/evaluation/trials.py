@@ -1,0 +1,131 @@
+"""One council on one case, with each ballot checked. This is the unit that is saved, and sent to workers."""
+
+import asyncio
+import hashlib
+import json
+import shlex
+import sys
+import zlib
+from contextlib import closing
+
+from pydantic import BaseModel
+
+from council.ballot import FileChange
+from council.checkout.tree import Checkout, find_checkout
+from council.errors import CouncilError, SetupError
+from council.evaluation.cases import Case
+from council.evaluation.councils import Bug
+from council.evaluation.reading import validated
+from council.evaluation.recorded import Recorded
+from council.jobs import Job
+from council.orchestrator import convene
+from council.processes import scratch_folder
+from council.report import Report, Verdict
+from council.runs.store import Store
+from council.settings import Settings
+from council.settings.schema import USD_PER_SEAT
+from council.text import one_line, redacted
+from council.verify.lab import Lab, open_lab
+from council.voting.grouping import Candidate, Group
+from council.voting.tally import Proof
+
+REPLAY = "replay:recorded.json"
+_CHECK = "_council_check.py"
+
+
+class Trial(BaseModel):
+    case: Case
+    settings: Settings
+    seed: int
+    variant: str = "plain"
+
+    @property
+    def key(self) -> str:
+        parts = (self.case.digest, self.settings.model_dump_json(exclude_defaults=True), self.seed, self.variant)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+class Outcome(BaseModel):
+    """A trial that crashed has an error and no report."""
+
+    case: str
+    expect: Verdict
+    variant: str
+    error: str | None = None
+    report: Report | None = None
+    right: dict[int, bool] = {}
+    # Of the drafts that reflection replaced.
+    draft_right: dict[int, bool] = {}
+
+    @property
+    def is_right(self) -> bool:
+        return bool(self.report and self.report.approaches and self.right[self.report.approaches[0].selected_agent])
+
+    def as_bug(self, seats: int) -> Bug:
+        """A crash counts as a council of failed seats."""
+        if not (report := self.report):
+            return Bug(self.case, dict.fromkeys(range(1, seats + 1), False), {}, [], self.expect)
+        candidates = {agent.id: Candidate(agent, agent.id) for agent in report.agents if agent.status == "voted"}
+        groups = [Group(approach.verdict, approach.variants) for approach in report.approaches]
+        cost = report.usage.cost_usd and report.usage.cost_usd / len(report.agents)
+        return Bug(
+            self.case, self.right, candidates, groups, self.expect, Proof(report.testing, report.verification), cost
+        )
+
+
+def crashed(trial: Trial, error: BaseException) -> Outcome:
+    problem = one_line(redacted(str(error) if isinstance(error, CouncilError) else repr(error)), 400)
+    return Outcome(case=trial.case.name, expect=trial.case.facts.expect, variant=trial.variant, error=problem)
+
+
+def run_trial(trial: Trial) -> Outcome:
+    try:
+        return asyncio.run(_run(trial))
+    except Exception as error:
+        return crashed(trial, error)
+
+
+async def _run(trial: Trial) -> Outcome:
+    case = trial.case
+    with scratch_folder() as scratch:
+        case.build(scratch / "checkout")
+        location = find_checkout(scratch / "checkout")
+        job = Job(case.prompt, trial.settings, location, seed=zlib.crc32(f"{trial.seed}/{case.name}".encode()))
+        if trial.settings.models == [REPLAY]:
+            if case.recorded is None:
+                raise SetupError("It has no recorded.json to replay.")
+            job.stand_in = validated(Recorded, case.recorded, f"{case.name}/recorded.json")
+        with closing(Checkout(location)) as checkout:
+            async with open_lab(checkout, Settings(sandbox=trial.settings.sandbox)) as lab:
+                if await _is_right(lab, case, "fix", []):
+                    raise SetupError("Its check.py passes on the untouched code, so it can show nothing.")
+                report = await convene(job)
+                if not report.ballots:  # Most likely an outage, which must not be kept as a wrong answer.
+                    raise SetupError(f"No seat handed in a ballot ({report.agents[0].error}).")
+                outcome = Outcome(case=case.name, expect=case.facts.expect, variant=trial.variant, report=report)
+                outcome.right = dict.fromkeys((agent.id for agent in report.seated), False)
+                for seat in Store(location).find(report.run_id).seats():
+                    outcome.right[seat.agent.id] = await _is_right(lab, case, seat.agent.verdict, seat.changes)
+                    if draft := seat.draft:
+                        outcome.draft_right[seat.agent.id] = await _is_right(
+                            lab, case, draft.agent.verdict, draft.changes
+                        )
+    return outcome
+
+
+async def _is_right(lab: Lab, case: Case, verdict: Verdict | None, changes: list[FileChange]) -> bool:
+    if verdict != "fix" or case.facts.expect != "fix":
+        return verdict == case.facts.expect
+    check = FileChange(path=_CHECK, before=None, after=(case.check or "").encode())
+    return (await lab.run(f"PYTHONPATH=. {shlex.quote(sys.executable)} {_CHECK}", [*changes, check])).passed
+
+
+def describe(trials: list[Trial], as_json: bool) -> str:
+    """What a dry run says."""
+    settings = trials[0].settings
+    cap = len(trials) * (settings.budget or USD_PER_SEAT * settings.seats)
+    if as_json:
+        councils = [{"case": t.case.name, "expect": t.case.facts.expect, "variant": t.variant} for t in trials]
+        return json.dumps({"dry_run": True, "seats": settings.seats, "cap_usd": cap, "councils": councils}) + "\n"
+    lines = [f"{one_line(t.case.name)}: {t.variant}, expects {t.case.facts.expect}\n" for t in trials]
+    return "".join(lines) + f"Dry run: {len(trials)} councils of {settings.seats}, for at most ${cap:,.2f} in all.\n"

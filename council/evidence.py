@@ -1,0 +1,78 @@
+"""The part of the record that comes from running code."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+Outcome = Literal["fixed", "passed_all_along", "still_fails", "broke"]
+
+
+class FixResult(BaseModel):
+    """What `--test` showed for the ballots of one distinct fix."""
+
+    agents: list[int]
+    outcome: Outcome
+    struck: bool
+    now_passing: list[str] = []
+    now_failing: list[str] = []
+    still_failing: list[str] = []
+    # Failing tests that the untouched run never came to.
+    failing_unreached: list[str] = []
+    timed_out: bool = False
+    output: str = ""
+
+
+class Testing(BaseModel):
+    command: str
+    sandbox: str | None
+    passed_before: bool
+    output_before: str = ""
+    results: list[FixResult] = []
+
+    def of(self, agent: int) -> FixResult | None:
+        return next((result for result in self.results if agent in result.agents), None)
+
+
+class Script(BaseModel):
+    """A new file, and the command that runs it from the root of the checkout."""
+
+    path: str
+    content: str
+    command: str
+
+
+class Reproduction(BaseModel):
+    agent: int
+    script: Script
+    # Why it does not count, if it does not.
+    rejected: str | None = None
+    passes_with: list[int] = []
+
+
+class Observation(BaseModel):
+    """What a probe printed on one variant. With no agents, on the untouched tree."""
+
+    agents: list[int]
+    status: int | None
+    output: str
+
+
+class Probe(BaseModel):
+    script: Script
+    observations: list[Observation]
+
+
+class Verification(BaseModel):
+    sandbox: str | None
+    fixes: list[list[int]]
+    reproductions: list[Reproduction] = []
+    probes: list[Probe] = []
+
+    def passed_by(self, agent: int) -> frozenset[int]:
+        """The authors of the reproductions that count, and that this agent's fix passes."""
+        return frozenset(each.agent for each in self.reproductions if not each.rejected and agent in each.passes_with)
+
+    def regression_test(self, agent: int) -> Reproduction | None:
+        """The agent's own reproduction if it counts, or else another that its fix passes."""
+        passed = [each for each in self.reproductions if each.agent in self.passed_by(agent)]
+        return min(passed, key=lambda each: each.agent != agent, default=None)

@@ -1,0 +1,1 @@
+"""Where people work: GitHub, editors and coding agents."""

@@ -1,0 +1,77 @@
+"""Checks that a run would work, and says what to mend if not."""
+
+import os
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from council import wording
+from council.checkout.git import Git
+from council.checkout.tree import find_checkout
+from council.conversation import Conversation, UserTurn
+from council.errors import CouncilError
+from council.events import guarded
+from council.providers.base import Request
+from council.providers.failures import Failure
+from council.providers.roster import Roster
+from council.settings import Settings
+from council.settings.endpoints import PROVIDERS
+from council.settings.sources import Sources, Values, from_checkout, user_folder
+from council.verify import sandbox
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    state: Literal["ok", "note", "problem"]
+    text: str
+
+
+async def examine(repo: Path, flags: Mapping[str, Any]) -> AsyncIterator[Finding]:
+    checkout: tuple[Values, str] = ({}, "")
+    location = None
+    try:
+        version = Git(Path()).text("--version")
+        location = find_checkout(repo)
+        yield Finding("git", "ok", f"{version}; the checkout is {location.root}")
+    except CouncilError as error:
+        yield Finding("git", "problem", str(error))
+    keys = [name for provider in PROVIDERS.values() for name in provider.key_variables if os.environ.get(name)]
+    yield Finding("keys", "ok" if keys else "note", f"from {', '.join(keys)}" if keys else "none in the environment")
+    confined = sandbox.available()
+    missing = "none works here: --test runs unconfined and --verify is refused. On Linux, install bubblewrap."
+    yield Finding("sandbox", "ok" if confined else "note", confined or missing)
+    try:
+        checkout = from_checkout(location.root, location.subfolder) if location else checkout
+        settings, warnings = Sources(flags).settle(checkout)
+    except CouncilError as error:
+        yield Finding("settings", "problem", str(error))
+        return
+    own_file = user_folder() / "config.toml"
+    files = ", ".join(filter(None, [checkout[1], str(own_file) if own_file.exists() else ""]))
+    yield Finding("settings", "note" if warnings else "ok", " ".join([f"valid ({files or 'no files'}).", *warnings]))
+    async for finding in _try_models(settings):
+        yield finding
+
+
+async def _try_models(settings: Settings) -> AsyncIterator[Finding]:
+    ping = Conversation(name="doctor", system=wording.note("ping"), tools=[], turns=[UserTurn(text="Ready?")])
+    quick = settings.model_copy(update={"effort": "low", "request_timeout": min(settings.request_timeout, 60)})
+    try:
+        async with Roster(quick, guarded(None)) as roster:
+            for endpoint, gateway in roster.gateways.items():
+                if endpoint.provider == "replay":
+                    yield Finding("model", "note", "a replay makes no request")
+                    continue
+                try:
+                    await gateway.reply(Request(ping, max_output=16))
+                    price = "" if gateway.price.is_known else "; its price is unknown"
+                    yield Finding("model", "ok", f"{endpoint.name} answers at {gateway.endpoint.shown_url}{price}")
+                except Failure as error:
+                    cure = "Check that this is the server's API, which often ends in /v1."
+                    yield Finding("model", "problem", f"{endpoint.name} at {endpoint.shown_url}: {error}. {cure}")
+                except CouncilError as error:
+                    yield Finding("model", "problem", str(error))
+    except CouncilError as error:
+        yield Finding("model", "problem", str(error))

@@ -1,0 +1,100 @@
+"""GitHub's REST API, with its pages and rate limits."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import httpx2
+
+from council.errors import SetupError
+from council.text import one_line
+
+_ATTEMPTS = 4
+_LONGEST_WAIT = 900
+_ACTIONS_BOT = "github-actions[bot]"
+
+
+class GitHubError(SetupError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class GitHub:
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self.token = os.environ.get("GITHUB_TOKEN", "").strip()
+        repository = os.environ.get("GITHUB_REPOSITORY", "").strip()
+        if not self.token or not self.token.isascii():
+            raise SetupError("GITHUB_TOKEN is not set. Set it to a token that may write to pull requests.")
+        if not re.fullmatch(r"[\w.-]+/[\w.-]+", repository):
+            raise SetupError("GITHUB_REPOSITORY is not set, or is malformed. Set it to OWNER/NAME.")
+        self._api = (os.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
+        self._repository = f"{self._api}/repos/{repository}"
+        self.say = say
+
+    def call(self, method: str, path: str, needs: str, body: Any = None) -> Any:
+        """`path` starts at the repository. `needs` is the permission to name if GitHub refuses."""
+        return self._send(method, self._repository + path, needs, body).json()
+
+    def pages(self, path: str, needs: str) -> Iterator[Any]:
+        url = f"{self._repository}{path}?per_page=100"
+        while url.startswith(self._api + "/"):  # The token goes to no other host.
+            response = self._send("GET", url, needs)
+            yield from response.json()
+            url = response.links.get("next", {}).get("url", "")
+
+    def login(self) -> str:
+        try:
+            return str(self._send("GET", f"{self._api}/user", "").json()["login"])
+        except GitHubError as error:
+            if error.status not in (401, 403, 404):
+                raise
+            return _ACTIONS_BOT  # A workflow's token may not ask who it is.
+
+    def _send(self, method: str, url: str, needs: str, body: Any = None) -> httpx2.Response:
+        headers = {"authorization": f"Bearer {self.token}", "accept": "application/vnd.github+json"}
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                response = httpx2.request(method, url, json=body, headers=headers, timeout=60, follow_redirects=True)
+            except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+                raise SetupError(f"GitHub does not answer at {self._api} ({error}). Check GITHUB_API_URL.") from None
+            if response.is_success and "json" in response.headers.get("content-type", "json"):
+                return response
+            wait = _rate_limit_wait(response)
+            if wait is None and response.is_server_error and method != "POST":  # A POST may have got through.
+                wait = attempt
+            if wait is None or wait > _LONGEST_WAIT or attempt == _ATTEMPTS:
+                break
+            self.say(f"GitHub asks us to wait ({response.status_code}); trying again in {wait:.0f} s.")
+            time.sleep(wait)
+        raise _refusal(response, needs)
+
+
+def _rate_limit_wait(response: httpx2.Response) -> float | None:
+    headers = response.headers
+    if response.status_code not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdigit():
+        return int(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdigit():
+        return max(int(headers["x-ratelimit-reset"]) - time.time(), 0) + 1
+    return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None
+
+
+def _refusal(response: httpx2.Response, needs: str) -> GitHubError:
+    status = response.status_code
+    try:
+        message = one_line(str(response.json()["message"]))
+    except (ValueError, KeyError, TypeError):
+        message = one_line(response.text, 80)
+    cures = {
+        401: "Set GITHUB_TOKEN to a valid token.",
+        403: f"The token needs the permission `{needs}`. On a fork's `pull_request` event, it cannot have it.",
+        404: f"Check the number and GITHUB_REPOSITORY, and that the token has the permission `{needs}`.",
+    }
+    if wait := _rate_limit_wait(response):
+        status, cures[429] = 429, f"That is its rate limit: try again in {wait / 60:.0f} minutes."
+    cure = cures.get(status, "Try again later.")
+    return GitHubError(f"GitHub answered {response.status_code}: {message}\n{cure}", status)

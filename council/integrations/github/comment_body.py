@@ -1,0 +1,89 @@
+"""The text of the pull request's comment: verdict first, then the patch, then folded details."""
+
+import base64
+import re
+import textwrap
+from dataclasses import replace
+
+from council.render import markdown
+from council.render.blocks import Block, Code, Facts, Section
+from council.render.outline import outline
+from council.report import Report
+from council.text import one_line, redacted, spelled_out
+
+LIMIT = 58_000  # GitHub's 65,536, less room for the marker, the earlier verdicts and a notice.
+_PATCH_LIMIT = 36_000
+_OPEN_LIMIT = 8_000
+_SHOWN_OPEN = ("Voting Summary", "Selected Solution")
+_TOKENS = re.compile(r"\b(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|sk-(ant|proj|or)-[\w-]{20,}|AKIA[A-Z0-9]{16})")
+
+
+def scrubbed(text: str) -> str:
+    return _TOKENS.sub("[redacted]", redacted(text))
+
+
+def publishable(report: Report) -> Report:
+    """Without secrets. A patch that this alters is marked, since it must no longer be applied."""
+    result = Report.model_validate_json(scrubbed(report.model_dump_json()))
+    for approach, original in zip(result.approaches, report.approaches, strict=True):
+        approach.holds_secret |= approach.patch != original.patch
+    return result
+
+
+def comment_body(report: Report, link: str | None = None) -> str:
+    report = publishable(report)
+    page = outline(report)
+    elsewhere = f"[the full report]({link})" if link else f"`council show {report.run_id}`"
+    cut = f"*Cut to fit. See {elsewhere}.*"
+    parts = [f"### Debug council: {markdown.escape(page.verdict.text)}", _fitted(page.opening, _OPEN_LIMIT, cut)]
+    parts += [_fitted(section.blocks, _OPEN_LIMIT, cut) for section in page.sections if section.title in _SHOWN_OPEN]
+    parts += [_patch(report, elsewhere)]
+    closing = _fitted(list(page.closing), 3_000, cut)
+    folded = [section for section in page.sections if section.title not in (*_SHOWN_OPEN, "Implementation")]
+    folded += [
+        Section(f"The patch of approach {approach.label}", [Code(report.agent(approach.selected_agent).diff)])
+        for approach in report.approaches[1:4]
+        if approach.patch
+    ]
+    for index, section in enumerate(folded):
+        room = LIMIT - _size("\n\n".join([*parts, closing])) - 400 * (len(folded) - index)
+        parts.append(_folded(section.title, _fitted(section.blocks, room // 2, cut)))
+    return "\n\n".join(filter(None, [*parts, closing]))
+
+
+def _size(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _folded(title: str, body: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def _fitted(blocks: list[Block], room: int, cut: str) -> str:
+    """Whole blocks only, so that no fence or table is left open."""
+    kept: list[str] = []
+    for block in blocks:
+        if isinstance(block, Facts):
+            block = replace(block, rows=[(label, one_line(value, 1500)) for label, value in block.rows])
+        text = markdown.block(block)
+        if (room := room - _size(text) - 2) < 0:
+            return "\n\n".join([*kept, cut])
+        kept.append(text)
+    return "\n\n".join(kept)
+
+
+def _patch(report: Report, elsewhere: str) -> str:
+    if not report.approaches or not (patch := report.approaches[0].patch):
+        return ""
+    shown = markdown.block(Code(report.agent(report.approaches[0].selected_agent).diff))
+    how = "To apply it, save it as `council.patch` and run `git apply council.patch` at the repository's root."
+    if report.approaches[0].holds_secret:
+        how = "**What looks like a secret is hidden in this patch**, so make the change by hand."
+    elif spelled_out(patch) != patch or "GIT binary patch\n" in patch:
+        packed = "\n".join(textwrap.wrap(base64.b64encode(patch.encode()).decode(), 76))
+        command = markdown.fenced(f"base64 -d <<'END' | git apply\n{packed}\nEND", "sh")
+        how = "It has bytes that a browser would change, so apply it with this, at the repository's root:\n\n" + command
+    if _size(shown + how) > _PATCH_LIMIT:
+        start = markdown.block(Code(patch[:4000].rpartition("\n")[0]))
+        return f"{start}\n\n**This is only the start of the patch**, which is too long for a comment. See {elsewhere}."
+    return f"{shown}\n\n{how}"

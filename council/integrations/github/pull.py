@@ -1,0 +1,70 @@
+"""Lays out a pull request's files to be read. Nothing in them is run, and none of their settings is used."""
+
+import base64
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from council.checkout.git import Git, GitFailed
+from council.checkout.history import commit_id
+from council.checkout.tree import Location
+from council.conversation import Json
+from council.errors import Refused, SetupError
+from council.processes import scratch_folder
+from council.settings.sources import Values, parse_file
+from council.text import decode
+
+_FETCH_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Review:
+    location: Location
+    base: str
+    settings: tuple[Values, str]
+
+
+@contextmanager
+def laid_out(clone: Location, pull: Json, token: str) -> Iterator[Review]:
+    git = Git(clone.root)
+    try:
+        base = _fetch(git, f"refs/heads/{pull['base']['ref']}", token)
+        _fetch(git, f"refs/pull/{int(pull['number'])}/head", token)  # A fork's branch exists only under this name.
+        head = commit_id(git, pull["head"]["sha"])
+    except Refused as error:
+        raise SetupError(
+            f"Cannot fetch the pull request: {error}\n"
+            "If it was just pushed to, ask again. Otherwise the job needs the permission `contents: read`."
+        ) from None
+    with scratch_folder() as scratch:
+        root = scratch / "head"
+        inert = [*git.without_filters, "-c", f"core.hooksPath={os.devnull}"]
+        list(git.lines(*inert, "worktree", "add", "--quiet", "--detach", str(root), head, seconds=_FETCH_SECONDS))
+        try:
+            yield Review(Location(root, clone.git_dir, ""), base, _settings_at(git, base))
+        finally:
+            with suppress(GitFailed):
+                git.output(*inert, "worktree", "remove", "--force", str(root))
+
+
+def _fetch(git: Git, ref: str, token: str) -> str:
+    # The token travels in the environment, and only to GitHub. The empty value drops one that checkout left.
+    key = f"http.{os.environ.get('GITHUB_SERVER_URL') or 'https://github.com'}/.extraheader"
+    header = "AUTHORIZATION: basic " + base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    env = {"GIT_CONFIG_COUNT": "2", "GIT_CONFIG_KEY_0": key, "GIT_CONFIG_VALUE_0": ""}
+    env |= {"GIT_CONFIG_KEY_1": key, "GIT_CONFIG_VALUE_1": header}
+    deepen = ["--unshallow"] if git.text("rev-parse", "--is-shallow-repository") == "true" else []
+    options = ["--quiet", "--no-tags", "--no-recurse-submodules", *deepen]
+    list(git.lines("fetch", *options, "origin", ref, seconds=_FETCH_SECONDS, env=env))
+    return commit_id(git, "FETCH_HEAD")
+
+
+def _settings_at(git: Git, commit: str) -> tuple[Values, str]:
+    for name in ("council.toml", "pyproject.toml"):
+        source = f"{name} of the base branch"
+        with suppress(GitFailed):
+            values = parse_file(decode(git.output("cat-file", "blob", f"{commit}:{name}")), name, source)
+            if values is not None:
+                return values, source
+    return {}, ""

@@ -1,0 +1,120 @@
+"""Council's tools for coding agents, over MCP. What a call sets is held to the allowlist."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from council import wording
+from council.checkout.tree import find_checkout
+from council.entries import Entry
+from council.errors import CouncilError
+from council.events import Event, Listener
+from council.jobs import prepare
+from council.orchestrator import convene
+from council.poll import hold, prepare_poll
+from council.render.progress import plain_line
+from council.report import Report
+from council.runs import applying
+from council.runs.store import Store
+from council.settings.schema import checked
+from council.settings.sources import Values
+
+_SOURCE = "the MCP call"
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Any other exception would reach the caller without its message."""
+    try:
+        yield
+    except CouncilError as error:
+        raise ToolError(str(error)) from None
+
+
+def _request(**values: Any) -> tuple[Values, str]:
+    return checked({name: value for name, value in values.items() if value is not None}, _SOURCE), _SOURCE
+
+
+async def _with_progress(context: Context, work: Callable[[Listener], Awaitable[Report]]) -> Report:
+    lines: asyncio.Queue[str] = asyncio.Queue()
+
+    def listen(event: Event) -> None:
+        if line := plain_line(event):
+            lines.put_nowait(line)
+
+    async def forward() -> None:
+        sent = 0
+        while True:
+            line, sent = await lines.get(), sent + 1
+            with suppress(Exception):
+                await context.report_progress(sent, None, line)
+            lines.task_done()
+
+    forwarding = asyncio.create_task(forward())
+    # A task of its own is cancelled just once, and can then close its clients and stop its servers.
+    running = asyncio.ensure_future(work(listen))
+    try:
+        report = await asyncio.shield(running)
+        await lines.join()
+        return report
+    finally:
+        running.cancel()
+        forwarding.cancel()
+
+
+def build(repo: Path, flags: Mapping[str, Any]) -> MCPServer:
+    texts = wording.table("mcp")
+    server = MCPServer("council", instructions=texts["instructions"])
+    reads = ToolAnnotations(read_only_hint=True)
+
+    def store() -> Store:
+        opened = Store(find_checkout(repo))
+        applying.recover(opened)
+        return opened
+
+    @server.tool(description=texts["debug"], annotations=reads)
+    async def debug(
+        prompt: str,
+        context: Context,
+        agents: int | None = None,
+        model: str | None = None,
+        effort: str | None = None,
+        exclude: list[str] | None = None,
+        budget: float | None = None,
+        max_tokens: int | None = None,
+    ) -> Report:
+        with _explained():
+            request = _request(
+                agents=agents, model=model, effort=effort, exclude=exclude, budget=budget, max_tokens=max_tokens
+            )
+            job = await asyncio.to_thread(prepare, prompt, repo, flags, request)
+            return await _with_progress(context, lambda listener: convene(job, listener))
+
+    @server.tool(description=texts["vote"], annotations=reads)
+    async def vote(patches: list[str], context: Context, prompt: str = "") -> Report:
+        with _explained():
+            entries = [Entry(patch) for patch in patches]
+            named = None if repo == Path() else repo
+            poll = await asyncio.to_thread(prepare_poll, entries, prompt, named, flags, guess=True)
+            return await _with_progress(context, lambda listener: hold(poll, listener))
+
+    @server.tool(description=texts["show"], annotations=reads)
+    def show(run: str | None = None) -> Report:
+        with _explained():
+            return store().find(run).report()
+
+    @server.tool(description=texts["apply"], annotations=ToolAnnotations(destructive_hint=True))
+    def apply(run: str | None = None, approach: str | None = None) -> Report:
+        with _explained():
+            runs = store()
+            found = runs.find(run)
+            applying.apply_unattended(runs, found, approach)
+            return found.report()
+
+    return server

@@ -1,0 +1,120 @@
+"""Anthropic's Messages API."""
+
+import re
+from typing import Any
+
+import anthropic
+
+from council.conversation import Json, Reply, Turn
+from council.providers.base import Request, cleaned, read_call
+from council.providers.failures import Failure, Options, translated
+from council.report import Usage
+from council.settings import Settings
+from council.settings.endpoints import Endpoint
+
+# These think within a budget of tokens and refuse `effort`. Every later model thinks adaptively.
+_BUDGETED = re.compile(r"claude-(3|(haiku|sonnet|opus)-4(-[015])?(-\d{8})?$)")
+_LEAST_THINKING = 1024
+_CACHE = {"type": "ephemeral"}
+_STOPS: dict[str, Any] = {
+    "max_tokens": "cut_off",
+    "schema_enforcement_failed": "cut_off",
+    "refusal": "refused",
+    "model_context_window_exceeded": "context_full",
+    "pause_turn": "paused",
+}
+
+
+class AnthropicMessages:
+    def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
+        credential: Json = {
+            "auth_token" if endpoint.key_source.endswith("TOKEN") else "api_key": endpoint.key or "none"
+        }
+        self._client = anthropic.AsyncAnthropic(
+            **credential,
+            base_url=endpoint.url.rstrip("/").removesuffix("/v1"),
+            max_retries=0,
+            timeout=anthropic.Timeout(settings.request_timeout, connect=10),
+        )
+        self._model = endpoint.model
+        self._budgeted = bool(_BUDGETED.match(endpoint.model))
+        thinking = {"thinking": {"type": "adaptive"}, "output_config": {"effort": settings.effort}}
+        self._options = Options(
+            {} if self._budgeted else thinking,
+            {"thinking": r"adaptive|thinking\.type", "output_config": "effort|output_config"},
+        )
+
+    async def reply(self, request: Request) -> Reply:
+        talk = request.conversation
+        body: Json = {
+            "model": self._model,
+            "max_tokens": request.max_output,
+            "system": [{"type": "text", "text": talk.system, "cache_control": _CACHE}],
+            "tools": [
+                {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+                for tool in talk.tools
+            ],
+            "messages": _messages(talk.turns),
+        }
+        if self._budgeted and request.max_output > 2 * _LEAST_THINKING:
+            body["thinking"] = {"type": "enabled", "budget_tokens": min(request.max_output // 2, 8192)}
+        with self._options.sending() as options, translated(anthropic):
+            async with self._client.messages.stream(**body, **options) as stream:
+                async for _ in stream:
+                    request.on_start()
+                return _reply(await stream.get_final_message())
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def _messages(turns: list[Turn]) -> list[Json]:
+    messages: list[Json] = [{"role": turn.role, "content": _blocks(turn)} for turn in turns]
+    # A breakpoint looks back only 20 blocks, so the previous turn keeps its own.
+    for message in [message for message in messages if message["role"] == "user"][-2:]:
+        message["content"][-1]["cache_control"] = _CACHE
+    return messages
+
+
+def _blocks(turn: Turn) -> list[Json]:
+    text: list[Json] = [{"type": "text", "text": turn.text}] if turn.text else []
+    if isinstance(turn, Reply):
+        return turn.raw or text
+    results = [
+        {
+            "type": "tool_result",
+            "tool_use_id": result.call_id,
+            "content": result.text,
+            "is_error": result.is_error,
+        }
+        for result in turn.results
+    ]
+    return [*results, *text]
+
+
+def _reply(message: Any) -> Reply:
+    if message.stop_reason is None:
+        raise Failure("transient", "the stream ended before the reply did")
+    blocks = [cleaned(block.to_dict(mode="json", warnings=False)) for block in message.content]
+    blocks = [
+        {key: value for key, value in block.items() if value is not None and key != "parsed_output"}
+        for block in blocks
+        if block["type"] != "text" or block["text"].strip()
+    ]
+    used = message.usage
+    read, written = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
+    text = "".join(block["text"] for block in blocks if block["type"] == "text")
+    if message.stop_reason == "refusal" and message.stop_details:
+        text = f"category: {message.stop_details.category}"
+    return Reply(
+        text=text,
+        calls=[read_call(b["id"], b["name"], b["input"]) for b in blocks if b["type"] == "tool_use"],
+        stop=_STOPS.get(message.stop_reason, "done"),
+        raw=blocks,
+        usage=Usage(
+            input_tokens=used.input_tokens + read + written,
+            output_tokens=used.output_tokens,
+            cache_read_tokens=read,
+            cache_write_tokens=written,
+        ),
+    )

@@ -1,0 +1,102 @@
+"""The run's caps, split into a share for each seat and one for the judge."""
+
+import math
+from dataclasses import dataclass, field
+
+from council.providers.base import MAX_OUTPUT_TOKENS
+from council.providers.prices import ASSUMED, Price
+from council.report import Usage
+from council.settings import Settings
+from council.settings.schema import TOKENS_PER_SEAT, USD_PER_SEAT
+
+JUDGE_SHARE = 0.1
+
+
+@dataclass
+class Allowance:
+    """What one conversation may still spend."""
+
+    price: Price
+    usd: float
+    tokens: float
+    spent: Usage = field(default_factory=Usage)
+
+    def output_room(self, *prompts: int) -> int:
+        """The output tokens left once prompts of these sizes are paid for, supposing the cache misses."""
+        room = self.tokens - sum(prompts)
+        if math.isfinite(self.usd):
+            inputs = [Usage(input_tokens=size, cache_write_tokens=size) for size in prompts]
+            bare = [self._cost(usage) for usage in inputs]
+            per_token = (self._cost(inputs[-1].model_copy(update={"output_tokens": 1000})) - bare[-1]) / 1000
+            if per_token > 0:
+                room = min(room, (self.usd - sum(bare)) / per_token)
+        return int(min(room, 100 * MAX_OUTPUT_TOKENS))
+
+    def charge(self, usage: Usage, estimate: Usage) -> None:
+        """A server that reports no usage is charged by our estimate, and its usage is shown as unknown."""
+        usage.cost_usd = self.price.cost(usage)
+        self.spent += usage
+        self.deduct(estimate if usage.tokens is None else usage)
+
+    def deduct(self, usage: Usage) -> None:
+        self.tokens -= usage.tokens or 0
+        self.usd -= self._cost(usage) if usage.cost_usd is None else usage.cost_usd
+
+    def _cost(self, usage: Usage) -> float:
+        known = self.price.cost(usage)
+        return ASSUMED.cost(usage) if known is None else known
+
+
+class Budget:
+    def __init__(self, settings: Settings, prices: list[Price], seats: int) -> None:
+        self.unseated = seats
+        self._for_seats = 1 - JUDGE_SHARE if settings.judge else 1
+        self._usd_given = settings.budget is not None
+        self._usd = settings.budget or USD_PER_SEAT * seats
+        self._tokens = settings.max_tokens or TOKENS_PER_SEAT * seats
+        self._seat_usd, self._seat_tokens = (cap * self._for_seats / seats for cap in (self._usd, self._tokens))
+        self._shares: list[tuple[Allowance, float, float]] = []
+        caps = [f"${self._usd:,.2f}" if self._usd >= 0.01 else f"${self._usd:g}"] * any(map(self._counts_usd, prices))
+        if settings.max_tokens or not all(map(self._counts_usd, prices)):
+            caps.append(f"{self._tokens:,} tokens")
+        self.summary = "cap " + " and ".join(caps)
+        if any(self._counts_usd(price) and not price.is_known for price in prices):
+            self.summary += f" (price unknown: counted at ${ASSUMED.input:g} in, ${ASSUMED.output:g} out a million)"
+
+    def _counts_usd(self, price: Price) -> bool:
+        return price.is_billed or self._usd_given
+
+    def _share(self, price: Price, usd: float, tokens: float) -> Allowance:
+        allowance = Allowance(price, usd, tokens)
+        self._shares.append((allowance, usd, tokens))
+        if not self._counts_usd(price):
+            allowance.usd = math.inf
+        return allowance
+
+    def carry_over(self, price: Price, requests: list[Usage], seats_done: int) -> None:
+        """Counts what an interrupted run has spent. The seats still to sit share what that leaves."""
+        earlier = self._share(price, 0, 0)
+        for usage in requests:
+            earlier.spent += usage
+            earlier.deduct(usage)
+        self.unseated -= seats_done
+        usd, tokens = self._unspent()
+        part = self._for_seats / max(self.unseated, 1)
+        self._seat_usd, self._seat_tokens = min(self._seat_usd, usd * part), min(self._seat_tokens, tokens * part)
+
+    def for_seat(self, price: Price) -> Allowance:
+        self.unseated -= 1
+        return self._share(price, self._seat_usd, self._seat_tokens)
+
+    def remainder(self, price: Price) -> Allowance:
+        """All that is unspent and not held for seats to come, for a conversation that runs while no other does."""
+        usd, tokens = self._unspent()
+        return self._share(price, usd - self.unseated * self._seat_usd, tokens - self.unseated * self._seat_tokens)
+
+    def _unspent(self) -> tuple[float, float]:
+        usd = sum(given - share.usd for share, given, _ in self._shares if math.isfinite(share.usd))
+        return self._usd - usd, self._tokens - sum(given - share.tokens for share, _, given in self._shares)
+
+    @property
+    def spent(self) -> Usage:
+        return sum((share.spent for share, _, _ in self._shares), Usage())

@@ -1,0 +1,170 @@
+"""Chat Completions, as compatible servers speak it, quirks included."""
+
+import json
+import math
+import re
+from typing import Any
+
+import openai
+
+from council.conversation import Conversation, Json, Reply, ToolCall, Turn
+from council.providers import json_actions
+from council.providers.base import Request, cleaned, read_call
+from council.providers.failures import Failure, Options, classify, translated
+from council.providers.openai_client import open_client, read_usage
+from council.settings import Settings
+from council.settings.endpoints import Endpoint
+
+TEMPERATURE = 0.7
+_WRAPPED_CALL = re.compile(r"<tool_call>(.*?)</tool_call>", re.S)
+_FENCE = re.compile(r"^```\w*\n|\n```$")
+_NO_TOOLS = re.compile(
+    r"not support (tool|function)|support tool use|enable-auto-tool-choice|--jinja|tools.{0,30}not supp"
+)
+_NO_SCHEMA = re.compile(r"response_format|json_schema")
+_OUTPUT_CEILING = re.compile(r"max_(completion_)?tokens")
+
+
+class ChatCompletions:
+    def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
+        self._client = open_client(endpoint, settings)
+        self._model = endpoint.model
+        effort = settings.effort if settings.effort in ("low", "medium") else "high"
+        self._options = Options(
+            {"temperature": TEMPERATURE, "reasoning_effort": effort},
+            {"reasoning_effort": r"reasoning.?effort|not support thinking"},
+        )
+        self._limit_name = "max_tokens"
+        self._most_output = endpoint.context_window // 4 if endpoint.context_window else 16_000
+        self._json_actions = settings.tool_mode == "json"
+        self._may_switch = settings.tool_mode == "auto"
+        self._prose_borne = 1 if endpoint.provider == "local" else 2
+
+    async def reply(self, request: Request) -> Reply:
+        talk = request.conversation
+        # A model that has only ever answered in prose probably cannot call tools.
+        replies = [turn for turn in talk.turns if isinstance(turn, Reply)]
+        self._may_switch &= not any(reply.calls for reply in replies)
+        if self._may_switch and len(replies) >= self._prose_borne:
+            raise self._switch(True, "the model does not call tools, so it is asked for JSON actions")
+        as_json = self._json_actions and bool(talk.tools)
+        limit_name, limit = self._limit_name, min(request.max_output, self._most_output)
+        body = (json_actions.body(talk) if as_json else _body(talk)) | {limit_name: limit}
+        body |= {"logprobs": True} if request.logprobs else {}
+        try:
+            with self._options.sending() as options, translated(openai):
+                # As extra_body, the history is sent as it is, with the fields that the SDK does not know.
+                response = await self._client.chat.completions.with_raw_response.create(
+                    model=self._model, messages=[], extra_body=body | options
+                )
+                reply = _reply(cleaned(json.loads(response.content)), talk)
+        except Failure as failure:
+            raise self._other_mode(failure, as_json) or self._adjusted(failure, limit_name, limit) or failure from None
+        self._may_switch &= not reply.calls
+        return reply
+
+    def _switch(self, to_json: bool, why: str) -> Failure:
+        self._json_actions, self._may_switch = to_json, False
+        return Failure("adjusted", why)
+
+    def _other_mode(self, failure: Failure, as_json: bool) -> Failure | None:
+        if not as_json and _NO_TOOLS.search(failure.detail) and (self._may_switch or self._json_actions):
+            return self._switch(True, "the server takes no tools, so the model is asked for JSON actions")
+        if as_json and failure.kind == "rejected" and _NO_SCHEMA.search(failure.detail):
+            return self._switch(False, "the server takes no JSON schema, so tools are offered")
+        return None
+
+    def _adjusted(self, failure: Failure, limit_name: str, limit: int) -> Failure | None:
+        """Servers differ in what they call the cap on output, and in how high it may be."""
+        if failure.kind not in ("rejected", "overflow", "no_credit") or not _OUTPUT_CEILING.search(failure.detail):
+            return None
+        if limit_name == "max_tokens" and re.search(r"use .?max_completion_tokens", failure.detail, re.I):
+            self._limit_name = "max_completion_tokens"
+            return Failure("adjusted", "the server wants `max_completion_tokens`")
+        if limit <= 2000:
+            return None
+        self._most_output = min(self._most_output, limit // 2)
+        return Failure("adjusted", f"the server refuses long replies, so they are capped at {limit // 2} tokens")
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def _body(talk: Conversation) -> Json:
+    messages = [{"role": "system", "content": talk.system}, *(m for turn in talk.turns for m in _messages(turn))]
+    if any("reasoning_content" in message for message in messages):
+        # DeepSeek then wants it on every reply, also on the placeholder for one that was cut off.
+        messages = [{"reasoning_content": ""} | m if m["role"] == "assistant" else m for m in messages]
+    tools = [{"type": "function", "function": tool.model_dump()} for tool in talk.tools]
+    return {"messages": messages} | ({"tools": tools} if tools else {})
+
+
+def _messages(turn: Turn) -> list[Json]:
+    text: list[Json] = [{"role": turn.role, "content": turn.text}] if turn.text else []
+    if isinstance(turn, Reply):
+        return turn.raw or text
+    return [*({"role": "tool", "tool_call_id": r.call_id, "content": r.text} for r in turn.results), *text]
+
+
+def _reply(body: Json, talk: Conversation) -> Reply:
+    if body.get("error") or not body.get("choices"):
+        raise classify(None, body.get("error") or "the reply has no choices")
+    choice = body["choices"][0]
+    if choice.get("error") or choice.get("finish_reason") == "error":
+        raise classify(None, choice.get("error") or "the server failed in mid-reply")
+    message = {key: value for key, value in choice["message"].items() if value is not None}
+    content = message.get("content", "")
+    text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    sent = message.pop("tool_calls", [])
+    calls = [read_call(c.get("id"), c["function"].get("name"), c["function"].get("arguments")) for c in sent]
+    if not calls and (calls := _calls_in_text(text, {tool.name for tool in talk.tools})):
+        sent, content = [{} for _ in calls], ""
+    for index, call in enumerate(calls):
+        if any(call.id == earlier.id for earlier in calls[:index]):
+            call.id = read_call(None, call.name, {}).id
+    message |= {"role": "assistant", "content": content}
+    if calls:
+        message["tool_calls"] = [_echo(original, call) for original, call in zip(sent, calls, strict=True)]
+    stops: dict[object, Any] = {"length": "cut_off", "content_filter": "refused"}
+    return Reply(
+        text=text or str(message.get("refusal", "")),
+        calls=calls,
+        stop="refused" if message.get("refusal") else stops.get(choice.get("finish_reason"), "done"),
+        confidence=_confidence(choice),
+        raw=[message],
+        usage=read_usage(body.get("usage"), "prompt_tokens", "completion_tokens"),
+    )
+
+
+def _confidence(choice: Json) -> float | None:
+    tokens = (choice.get("logprobs") or {}).get("content") or []
+    logprobs = [token["logprob"] for token in tokens if token.get("logprob") is not None]
+    return round(math.exp(min(sum(logprobs) / len(logprobs), 0)), 4) if logprobs else None
+
+
+def _echo(original: Json, call: ToolCall) -> Json:
+    """Signatures and other unknown fields go back. Broken arguments do not: they would fail every request."""
+    function = original.get("function", {})
+    arguments = function.get("arguments")
+    if call.error or not isinstance(arguments, str) or not arguments.strip():
+        arguments = json.dumps(call.arguments)
+    kept = {key: value for key, value in original.items() if key != "index"}
+    return kept | {
+        "id": call.id,
+        "type": "function",
+        "function": function | {"name": call.name, "arguments": arguments},
+    }
+
+
+def _calls_in_text(text: str, tools: set[str]) -> list[ToolCall]:
+    """Calls that the server left in the text. Only those that name a known tool count."""
+    calls = []
+    for chunk in _WRAPPED_CALL.findall(text) or [_FENCE.sub("", text.strip())]:
+        try:
+            parsed = json.loads(chunk)
+        except (ValueError, RecursionError):
+            continue
+        for each in parsed if isinstance(parsed, list) else [parsed]:
+            if isinstance(each, dict) and isinstance(each.get("name"), str) and each["name"] in tools:
+                calls.append(read_call(None, each["name"], each.get("arguments", each.get("parameters"))))
+    return calls

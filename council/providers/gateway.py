@@ -1,0 +1,127 @@
+"""The one wrapper round every adapter: retries, the throttle, the concurrency cap and the shared pause."""
+
+import asyncio
+import random
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+
+from asyncio_throttle import Throttler
+
+from council.conversation import Reply
+from council.errors import SetupError
+from council.events import Listener, Notice
+from council.providers.base import Model, Request
+from council.providers.failures import Failure
+from council.providers.prices import Price
+from council.settings import Settings
+from council.settings.endpoints import Endpoint
+
+ATTEMPTS = 6
+BACKOFF_SECONDS = 0.5
+_WARM_UP_SECONDS = 5
+_CACHES_ON_FIRST_EVENT = ("anthropic", "openai")
+
+
+class Traffic:
+    """The limits that all of a run's requests share."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._slots = asyncio.Semaphore(settings.concurrency) if settings.concurrency else None
+        self._throttle = Throttler(settings.rpm, period=60, retry_interval=0.1) if settings.rpm else None
+        self._paused_until: dict[str, float] = {}
+
+    def pause(self, url: str, seconds: float) -> bool:
+        """Holds back every seat at that server. True if they were not paused already."""
+        until = self._paused_until.get(url, 0)
+        self._paused_until[url] = max(until, time.monotonic() + seconds)
+        return until < time.monotonic()
+
+    async def _wait_out_pause(self, url: str) -> None:
+        while (left := self._paused_until.get(url, 0) - time.monotonic()) > 0:
+            await asyncio.sleep(left + random.uniform(0, BACKOFF_SECONDS))
+
+    @asynccontextmanager
+    async def turn(self, url: str) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            if self._slots:
+                await stack.enter_async_context(self._slots)
+            await self._wait_out_pause(url)
+            if self._throttle:
+                await self._throttle.acquire()
+                await self._wait_out_pause(url)
+            yield
+
+
+class Gateway:
+    def __init__(self, model: Model, endpoint: Endpoint, traffic: Traffic, emit: Listener) -> None:
+        self.model, self.endpoint, self.price = model, endpoint, Price(endpoint)
+        self._traffic, self._emit = traffic, emit
+        self._cache_warm: asyncio.Event | None = None
+        self._has_answered = False
+        self.cautions: list[str] = []
+
+    async def reply(self, request: Request) -> Reply:
+        """Raises SetupError where no seat can go on, and Failure where only this conversation cannot."""
+        if self.endpoint.provider not in _CACHES_ON_FIRST_EVENT:
+            return await self._persist(request)
+        if self._cache_warm is None:
+            # One seat goes first, or all would miss the cache and each would pay to fill it.
+            self._cache_warm = asyncio.Event()
+            timer = asyncio.get_running_loop().call_later(_WARM_UP_SECONDS, self._cache_warm.set)
+            try:
+                return await self._persist(replace(request, on_start=self._cache_warm.set))
+            except SetupError:
+                timer.cancel()
+                raise
+        await self._cache_warm.wait()
+        return await self._persist(request)
+
+    async def _persist(self, request: Request) -> Reply:
+        failures = 0
+        while True:
+            try:
+                async with self._traffic.turn(self.endpoint.url):
+                    reply = await self.model.reply(request)
+                self._has_answered = True
+                return reply
+            except Failure as failure:
+                if failure.kind == "adjusted":
+                    self.caution(f"{self.endpoint.name}: {failure}.")
+                    continue
+                failures += 1
+                await self._before_retry(failure, failures)
+
+    async def _before_retry(self, failure: Failure, failures: int) -> None:
+        never_there = failure.kind == "unreachable" and not self._has_answered
+        if failure.kind in ("bad_key", "no_credit", "no_model") or (never_there and failures > 1):
+            raise SetupError(explain(failure, self.endpoint)) from None
+        if failure.kind in ("overflow", "rejected") or failures == ATTEMPTS:
+            raise failure
+        self._has_answered |= not never_there
+        backoff = BACKOFF_SECONDS * 2 ** (failures - 1)
+        if failure.kind != "rate_limit":
+            await asyncio.sleep(failure.wait or backoff * random.uniform(0.75, 1.25))
+            return
+        seconds = 4 * backoff if failure.wait is None else failure.wait
+        if self._traffic.pause(self.endpoint.url, seconds):
+            self._emit(Notice(f"Rate limited ({failure.detail}). All seats pause for {seconds:.0f} s."))
+
+    def caution(self, text: str) -> None:
+        if text not in self.cautions:
+            self.cautions.append(text)
+            self._emit(Notice(text))
+
+
+def explain(failure: Failure, endpoint: Endpoint) -> str:
+    name, url = endpoint.name, endpoint.shown_url
+    if failure.kind == "unreachable":
+        return f"No server answers at {url} ({failure.detail}).\nStart it, or check --base-url and your network."
+    if failure.kind == "no_credit":
+        return f"The account behind {name} cannot pay ({failure}).\nAdd credit or raise its limit, or use another -m."
+    if failure.kind == "no_model":
+        return f"{url} does not know the model {endpoint.model} ({failure}).\nCheck the model's name and --base-url."
+    if not endpoint.key_source:
+        return f"{url} wants a key for {name} ({failure}).\nSet {endpoint.key_variable}."
+    return f"{name} refused the key in {endpoint.key_source} ({failure}).\nSet it to a key that may use this model."

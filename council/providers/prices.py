@@ -1,0 +1,63 @@
+"""What a request costs, from genai-prices and a table of the models that it lacks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from council.report import Usage
+from council.settings.endpoints import Endpoint
+
+
+@dataclass(frozen=True)
+class Rates:
+    """USD for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+
+    def cost(self, usage: Usage) -> float:
+        read, written = usage.cache_read_tokens, usage.cache_write_tokens
+        fresh = max((usage.input_tokens or 0) - read - written, 0)
+        paid = (fresh + 1.25 * written) * self.input + read * self.cache_read
+        return (paid + (usage.output_tokens or 0) * self.output) / 1e6
+
+
+_NEWER = {"claude-opus-5-6": Rates(4, 20, 0.2), "claude-sonnet-5-6": Rates(2, 10, 0.1)}
+# Holds a budget where the price is unknown: as dear as the dearest current model. Never reported as a cost.
+ASSUMED = Rates(10, 50, 1)
+_PRICED_AS = {name: name for name in ("anthropic", "openai", "openrouter", "deepseek")} | {"gemini": "google"}
+
+
+class Price:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._model = endpoint.model
+        self._provider = _PRICED_AS.get(endpoint.provider)
+        self._rates = _NEWER.get(endpoint.model) if endpoint.provider == "anthropic" else None
+        listed = None if self._rates else self._listed(Usage())
+        self.is_billed = self._provider is not None
+        self.is_known = bool(self._rates or listed)
+        known_window = 1_000_000 if self._rates else listed and listed.model.context_window
+        self.context_window: int | None = endpoint.context_window or known_window
+
+    def cost(self, usage: Usage) -> float | None:
+        """Of one request, since tiers go by the size of its prompt."""
+        if not self.is_known or usage.tokens is None:
+            return None
+        return self._rates.cost(usage) if self._rates else float(self._listed(usage).total_price)
+
+    def _listed(self, usage: Usage) -> Any:
+        if self._provider is None:
+            return None
+        import genai_prices
+
+        read, written = usage.cache_read_tokens, usage.cache_write_tokens
+        tokens = genai_prices.Usage(
+            input_tokens=max(usage.input_tokens or 0, read + written),
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=read,
+            cache_write_tokens=written,
+        )
+        try:
+            return genai_prices.calc_price(tokens, self._model, provider_id=self._provider)
+        except LookupError:
+            return None

@@ -1,0 +1,22 @@
+"""A model that gives the replies of a saved run again. Everything around it really runs."""
+
+from council.conversation import Reply, Turn
+from council.providers.base import Request
+from council.providers.failures import Failure
+from council.report import Usage
+
+
+class Replay:
+    def __init__(self, recorded: dict[str, list[Turn]]) -> None:
+        self._replies = {name: [turn for turn in turns if isinstance(turn, Reply)] for name, turns in recorded.items()}
+
+    async def reply(self, request: Request) -> Reply:
+        talk = request.conversation
+        replies = self._replies.get(talk.name, [])
+        position = sum(isinstance(turn, Reply) for turn in talk.turns)
+        if position >= len(replies):
+            raise Failure("rejected", "the recording has no reply at this point; it may be of other files")
+        return replies[position].model_copy(update={"usage": Usage()}, deep=True)
+
+    async def close(self) -> None:
+        pass

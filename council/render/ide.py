@@ -1,0 +1,43 @@
+"""The report as `path:line:col: severity: message` lines, with paths from the folder that the run began in."""
+
+import posixpath
+
+from council import diffs
+from council.errors import Refused
+from council.render import phrases
+from council.report import Approach, Report
+from council.text import one_line, printable
+
+
+def as_problems(report: Report) -> str:
+    def problem(place: tuple[str, int], severity: str, message: str) -> str:
+        path = posixpath.relpath("/" + place[0], "/" + report.subfolder)
+        return f"{' '.join(printable(path).splitlines())}:{place[1]}:1: {severity}: {one_line(message, 600)}\n"
+
+    lines = []
+    for approach in report.approaches:
+        agent, places = report.agent(approach.selected_agent), _places(report, approach)
+        wins = approach.label == report.winner
+        severity = "warning" if not report.winner else "error" if wins and approach.patch else "info"
+        title = f"Approach {approach.label} ({approach.votes}/{len(report.agents)})"
+        lines.append(problem(places[0], severity, f"{title}: {agent.root_cause or approach.description}"))
+        lines += [problem(place, "info", f"{title}: {agent.key_decision or 'changes this'}") for place in places]
+    anchor = _places(report, report.approaches[0])[0] if report.approaches else (report.subfolder, 1)
+    lines += [problem(anchor, "warning", f"Agent {a.id} has no ballot: {a.error}") for a in report.seated if a.error]
+    lines += [problem(anchor, "warning", warning) for warning in report.warnings]
+    action = "Applied" if report.applied else f"To apply: council apply {report.run_id}"
+    action = action if report.has_winning_fix else f"See: council show {report.run_id}"
+    return "".join(lines) + problem(anchor, "info", f"{phrases.verdict(report)}. {action}")
+
+
+def _places(report: Report, approach: Approach) -> list[tuple[str, int]]:
+    agent, applied = report.agent(approach.selected_agent), approach.label == report.applied_approach
+    try:
+        files = diffs.parse(agent.diff)
+    except Refused:
+        return [(agent.files_explored[-1] if agent.files_explored else report.subfolder, 1)]
+    return [
+        (file.path, line)
+        for file in files
+        for line in [run.new_start if applied else run.start for hunk in file.hunks for run in hunk.runs()] or [1]
+    ]

@@ -1,0 +1,56 @@
+"""A page as Markdown in which outside text stays text: no HTML, images, links or mentions."""
+
+import re
+
+from council.render.blocks import Block, Code, Facts, Line, Page, Section
+from council.text import printable, spelled_out
+
+# A code span is kept only where nothing in it would be live if a renderer read it otherwise.
+_HARMLESS_CODE = re.compile(r"((?<!`)`(?:(?!<[A-Za-z/!?]|\]\(|!\[)[^`\n@|\\])+`(?!`))")
+_SPECIAL = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.I)
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# GitHub finds mentions and references after it has undone backslashes and entities.
+_PINGS = re.compile(r"(@|(?<!&)#(?=\d))")
+_STARTS_A_BLOCK = re.compile(r"^(\d*)([#=-]|[+.)](?!\d))")
+
+
+def escape(text: str) -> str:
+    """On one line, so that it cannot leave its paragraph, item or cell."""
+    parts = _HARMLESS_CODE.split(" ".join(printable(text).split()))
+    for index in range(0, len(parts), 2):
+        parts[index] = _PINGS.sub("\\1\u200b", _SPECIAL.sub(r"\\\g<0>", parts[index]).translate(_ENTITIES))
+    return _STARTS_A_BLOCK.sub(r"\1\\\2", "".join(parts))
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    body = text.removesuffix("\n")
+    return f"{fence}{language}\n{body}\n{fence}"
+
+
+def block(item: Block) -> str:
+    if isinstance(item, Line):
+        command = re.search(r"council (apply|undo) [\w-]+( --approach \w+| --with-test)?$", item.text)
+        return f"{escape(item.text[: command.start()])} `{command[0]}`" if command else escape(item.text)
+    if isinstance(item, Code):
+        # CRLF stays, so that a patch copied from the page still applies.
+        return fenced("\r\n".join(map(spelled_out, item.text.split("\r\n"))), item.language)
+    if isinstance(item, Facts):
+        title = f"**{escape(item.title)}**" if item.title else ""
+        title += f" ({escape(item.subtitle)})" if item.subtitle else ""
+        rows = "\n".join(f"- **{escape(label)}:** {escape(value)}" for label, value in item.rows)
+        return f"{title}\n\n{rows}".strip()
+    lines = [[*map(escape, item.headers)], ["---"] * len(item.headers)]
+    lines += [[escape(cell.text) for cell in row] for row in item.rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def body(section: Section) -> str:
+    return "\n\n".join(map(block, section.blocks))
+
+
+def as_markdown(page: Page) -> str:
+    parts = [f"# {page.title}", *map(block, page.opening)]
+    parts += [f"## {section.title}\n\n{body(section)}" for section in page.sections]
+    parts += ["---", *map(block, page.closing), f"**{escape(page.verdict.text)}**"]
+    return "\n\n".join(parts) + "\n"

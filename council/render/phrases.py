@@ -1,0 +1,89 @@
+"""The figures and one-line summaries that every format words alike."""
+
+from council.render.blocks import Tone
+from council.report import Approach, Report, Usage
+from council.text import counted
+
+TONES: dict[str, Tone] = {"HIGH": "good", "MEDIUM": "caution", "LOW": "bad"}
+_TESTED = {
+    "fixed": "tested: failed before, passes now",
+    "passed_all_along": "tested: nothing broke",
+    "still_fails": "tested: still fails",
+    "broke": "tested: it broke something",
+}
+REPLAY = "REPLAY: the models' replies are recorded ones. The tools, grouping and vote ran just now."
+
+
+def numbers(values: list[int]) -> str:
+    return ", ".join(map(str, values))
+
+
+def agents(values: list[int]) -> str:
+    return f"agent{'s' * (len(values) > 1)} {numbers(values)}"
+
+
+def money(usd: float) -> str:
+    return f"${usd:,.2f}" if usd >= 0.1 else f"${usd:.4f}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 60 else f"{int(seconds // 60)} min {int(seconds % 60)} s"
+
+
+def spend(usage: Usage) -> str:
+    """The shortest true statement of what was spent."""
+    if usage.cost_usd is not None:
+        return money(usage.cost_usd)
+    return "" if not usage.tokens else f"{usage.tokens / 1000:,.1f}k tok"
+
+
+def totals(report: Report) -> str:
+    usage = report.usage
+    if report.replay:
+        return f"Replay: no tokens, no cost. Time: {duration(report.seconds)}."
+    tokens = "not reported"
+    if usage.tokens is not None:
+        cached = f" ({usage.cache_read_tokens:,} cached)" if usage.cache_read_tokens else ""
+        tokens = f"{usage.input_tokens:,} in{cached}, {usage.output_tokens:,} out"
+    cost = "none" if usage.tokens == 0 else "unknown" if usage.cost_usd is None else money(usage.cost_usd)
+    return f"Tokens: {tokens}. Cost: {cost}. Time: {duration(report.seconds)}."
+
+
+def sharing_variant(approach: Approach) -> int:
+    variant = next(variant for variant in approach.variants if approach.selected_agent in variant.agents)
+    return len(set(variant.agents) - set(approach.struck))
+
+
+def tested(report: Report) -> str:
+    """What running the selected fix showed."""
+    agent, findings = report.approaches[0].selected_agent, []
+    if report.testing and (result := report.testing.of(agent)):
+        findings.append(_TESTED[result.outcome])
+    if report.verification and (valid := sum(not each.rejected for each in report.verification.reproductions)):
+        findings += [f"passes {len(report.verification.passed_by(agent))}/{valid} reproductions"] * bool(
+            report.approaches[0].patch
+        )
+    return ", ".join(findings) or "untested"
+
+
+def verdict(report: Report) -> str:
+    """Never the label alone."""
+    return _verdict(report) + (" (replay)" if report.replay else "")
+
+
+def _verdict(report: Report) -> str:
+    seats, label = len(report.agents), report.confidence
+    if report.ballots < 2:
+        return f"{label}: no verdict, only {report.ballots} of {seats} seats voted"
+    leader = report.approaches[0]
+    if not leader.votes:
+        return f"{label}: no verdict, the tests struck all {report.ballots} ballots"
+    if report.winner is None:
+        split = "-".join(str(approach.votes) for approach in report.approaches[:10])
+        return f"{label}: no verdict, the {counted(seats, 'seat')} split {split}, {tested(report)}"
+    if leader.verdict != "fix":
+        finding = "find no bug" if leader.verdict == "no_bug" else "need more information"
+        return f"{label}: {leader.votes}/{seats} {finding}, {tested(report)}"
+    variant = f"{sharing_variant(leader)}/{seats} on this variant"
+    before = f" ({leader.raw_votes} before tests)" if leader.struck else ""
+    return f"{label}: {leader.votes}/{seats} on the approach{before}, {variant}, {tested(report)}"

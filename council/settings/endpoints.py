@@ -1,0 +1,147 @@
+"""From a model's name to the server that answers for it and the key that it takes."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from council.errors import NoKey, SetupError
+from council.settings.schema import Settings
+from council.text import one_line
+
+
+@dataclass(frozen=True)
+class Provider:
+    key_variables: tuple[str, ...] = ()
+    url_variable: str = ""
+    url: str = ""
+    default_model: str = ""
+    needs_key: bool = False
+
+
+PROVIDERS = {
+    "anthropic": Provider(
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        "ANTHROPIC_BASE_URL",
+        "https://api.anthropic.com",
+        "claude-opus-5-5",
+        needs_key=True,
+    ),
+    "openai": Provider(
+        ("OPENAI_API_KEY",), "OPENAI_BASE_URL", "https://api.openai.com/v1", "gpt-6.2-sol", needs_key=True
+    ),
+    "compat": Provider(("COUNCIL_API_KEY",), "OPENAI_BASE_URL"),
+    "ollama": Provider(("OLLAMA_API_KEY",), url="http://localhost:11434/v1"),
+    "openrouter": Provider(("OPENROUTER_API_KEY",), url="https://openrouter.ai/api/v1", needs_key=True),
+    "deepseek": Provider(("DEEPSEEK_API_KEY",), url="https://api.deepseek.com/v1", needs_key=True),
+    "gemini": Provider(
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        url="https://generativelanguage.googleapis.com/v1beta/openai",
+        needs_key=True,
+    ),
+    "local": Provider(default_model="unsloth/Qwen3.5-9B-GGUF:Q4_K_M"),
+    "replay": Provider(),
+}
+NO_KEY = (
+    "No API key found. Set ANTHROPIC_API_KEY or OPENAI_API_KEY,\n"
+    "or run a model here with -m local, or on your own server with -m compat:NAME --base-url URL,\n"
+    "or watch a recorded council, with no key: council demo"
+)
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    model: str
+    url: str = ""
+    key_source: str = ""
+    key: str = field(default="", repr=False)
+    context_window: int | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider}:{self.model}"
+
+    @property
+    def key_variable(self) -> str:
+        return next(iter(PROVIDERS[self.provider].key_variables), "a key")
+
+    @property
+    def shown_url(self) -> str:
+        return without_credentials(self.url)
+
+
+def without_credentials(url: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+
+
+def provider_of(model: str) -> str:
+    return model.partition(":")[0]
+
+
+def _first_set(variables: tuple[str, ...]) -> str:
+    return next((name for name in variables if os.environ.get(name, "").strip()), "")
+
+
+def default_model() -> str | None:
+    for name, provider in PROVIDERS.items():
+        if provider.default_model and _first_set(provider.key_variables):
+            return f"{name}:{provider.default_model}"
+    return None
+
+
+def seat_endpoints(settings: Settings, urls: Mapping[str, str] | None = None) -> list[Endpoint]:
+    if not settings.models:
+        if settings.base_url:
+            raise SetupError("--base-url needs a model to ask for. Add -m compat:NAME.")
+        raise NoKey(NO_KEY)
+    return [resolve(model, settings, urls) for model in settings.models]
+
+
+def resolve(model: str, settings: Settings, urls: Mapping[str, str] | None = None) -> Endpoint:
+    """`urls` are those of a saved run, by model, and come before everything else."""
+    kind, _, name = model.partition(":")
+    provider = PROVIDERS.get(kind)
+    if provider is None or not (name := name or provider.default_model):
+        guess = "anthropic" if model.startswith("claude") else "openai" if model.startswith("gpt") else "compat"
+        example = f"{kind}:NAME" if provider else f"{guess}:{one_line(model, 60).rpartition(':')[2]}"
+        raise SetupError(
+            f"Unknown model '{one_line(model, 60)}'. Write PROVIDER:NAME, such as {example}.\n"
+            f"The providers are {', '.join(PROVIDERS)}."
+        )
+    if not provider.url and not provider.url_variable:
+        return Endpoint(kind, name)
+    # Beside a compatible server, --base-url is that server's, and no other provider's key goes there.
+    providers = {provider_of(other) for other in [*settings.models, settings.judge_model or ""]}
+    given = settings.base_url if kind == "compat" or "compat" not in providers else None
+    url = given or os.environ.get(provider.url_variable, "").strip() or _usual_url(kind)
+    if (saved := (urls or {}).get(f"{kind}:{name}")) and saved != without_credentials(url):
+        url = saved
+    _check_url(url, model)
+    paired = ("OPENAI_API_KEY",) if kind == "compat" and url == os.environ.get("OPENAI_BASE_URL") else ()
+    source = _first_set(provider.key_variables + paired)
+    if provider.needs_key and not source and url == provider.url:
+        raise SetupError(f"{model} needs a key. Set {provider.key_variables[0]}, or choose another model with -m.")
+    key = os.environ.get(source, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise SetupError(f"{source} holds a character that no key has. Copy the key again.")
+    return Endpoint(kind, name, url, source, key)
+
+
+def _usual_url(kind: str) -> str:
+    if kind == "ollama" and (host := os.environ.get("OLLAMA_HOST", "").strip().rstrip("/")):
+        return f"{host}/v1" if "://" in host else f"http://{host}{'' if ':' in host else ':11434'}/v1"
+    return PROVIDERS[kind].url
+
+
+def _check_url(url: str, model: str) -> None:
+    if not url:
+        raise SetupError(f"{model} needs the server's address. Add --base-url, such as http://localhost:8080/v1.")
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise SetupError(f"'{one_line(url, 80)}' is not a server's address. Write it like http://localhost:8080/v1.")

@@ -1,0 +1,1 @@
+"""One agent: its tools, its limits and its loop."""

@@ -1,0 +1,93 @@
+"""Source code as trees and tokens, for checking edits and for comparing them."""
+
+import ast
+import re
+import threading
+import warnings
+from functools import cache
+from pathlib import PurePosixPath
+from typing import Any
+
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Comment, Error, Operator, Punctuation, String
+
+_SUFFIXES = {
+    "python": ".py .pyi",
+    "javascript": ".js .mjs .cjs .jsx",
+    "typescript": ".ts .mts .cts .tsx",
+    "java": ".java",
+    "go": ".go",
+    "rust": ".rs",
+    "c": ".c",
+    "cpp": ".h .cc .cpp .cxx .hh .hpp .hxx",
+}
+_LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_SYMBOL = re.compile(r">>>=?|<<=|>>=|===|!==|\.\.[.=]|<=>|\*\*=|&&=|\|\|=|\?\?=|&\^=?|[-+*/%&|^<>=!:]=|"
+                     r"\+\+|--|&&|\|\||<<|>>|->|<-|=>|::|\.\.|\?\?|\?\.|\*\*|\S")  # fmt: skip
+_DIRECTIVE = re.compile(r"//go:|// ?\+build|//export |#cgo|#include|@ts-|/// ?<reference|^#!")
+_MARKUP = re.compile(r"</[A-Za-z>]|/>")
+# Neither the warning filters nor, before Python 3.12, the parser are safe across threads.
+_PARSER = threading.Lock()
+
+
+def language_of(path: str) -> str | None:
+    return _LANGUAGES.get(PurePosixPath(path).suffix.lower())
+
+
+def parse_python(source: str) -> ast.Module:
+    """Raises SyntaxError, also for what only the compiler finds, such as a stray `return`."""
+    with _PARSER, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            compile(source, "<fix>", "exec", dont_inherit=True)
+            return ast.parse(source)
+        except (ValueError, RecursionError, MemoryError) as error:
+            raise SyntaxError(str(error)) from None
+
+
+@cache
+def _lexer(language: str) -> Lexer:
+    with _PARSER:
+        return get_lexer_by_name(language, stripnl=False)
+
+
+def tokens_of(source: str, language: str) -> list[str] | None:
+    """Tokens and line breaks, without comments or spacing. None where the lexer cannot be trusted."""
+    runs: list[tuple[str, list[str]]] = []
+    kind: Any  # The stubs take a token type for a tuple of names, and so misread `in`.
+    for kind, value in _lexer(language).get_tokens(source):
+        if kind in Error:
+            return None
+        if kind in String or kind in Comment.Preproc or kind in Comment.PreprocFile:
+            role = "space" if kind is String.Doc else "literal"
+        elif kind in Comment:
+            role = "word" if _DIRECTIVE.search(value) or _is_disabled_code(kind, language) else "space"
+        elif kind in Operator or kind in Punctuation:
+            role = "word" if value.isalpha() else "symbol"
+        else:
+            role = "word" if value.strip() else "space"
+        if value and runs and role == runs[-1][0] and role in ("literal", "symbol"):
+            runs[-1][1].append(value)
+        elif value:
+            runs.append((role, [value]))
+    tokens: list[str] = []
+    for role, values in runs:
+        text = "".join(values)
+        if role == "symbol":
+            # The lexer cannot read the text inside JSX, where `//` begins no comment.
+            if language.endswith("script") and (text.endswith(("</", "/>")) or _MARKUP.search(text)):
+                return None
+            tokens += _SYMBOL.findall(text)
+        elif role == "literal" and language.endswith("script") and tokens[-1:] == ["<"] and text[0] == "/":
+            return None
+        elif role != "space":
+            tokens.append(text if role == "literal" else text.strip())
+        elif "\n" in text and tokens[-1:] != ["\n"]:
+            tokens.append("\n")
+    return tokens
+
+
+def _is_disabled_code(kind: object, language: str) -> bool:
+    """The C lexer calls all that follows `#if 0` a comment, the `#else` branch of it included."""
+    return kind is Comment and language in ("c", "cpp")

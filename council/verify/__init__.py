@@ -1,0 +1,1 @@
+"""Running tests and reproductions on throwaway copies of the checkout."""

@@ -1,0 +1,61 @@
+"""Which fixes are certainly the same. Similarity never merges; that is the judge's job."""
+
+import hashlib
+import re
+from collections.abc import Hashable
+from functools import lru_cache
+
+from council.ballot import FileChange
+from council.paths import essential
+from council.syntax import language_of, tokens_of
+from council.text import decode
+from council.voting.python_form import python_form
+
+_GO_STATEMENT_END = re.compile(r"""[\w"'`)\]}]$|\+\+|--""")
+_NO_BREAK_AFTER = {"return", "throw", "break", "continue", "yield", "async"}
+
+
+def fingerprint(changes: list[FileChange]) -> Hashable:
+    """Equal for two fixes only if they leave the same program."""
+    effective = [c for c in changes if _form(c.path, c.before) != _form(c.path, c.after) or c.new_mode]
+    texts = {change.path: decode(change.after or b"") for change in effective}
+    kept = essential(texts, {change.path for change in changes if change.before is None})
+    # Where comments are the whole fix, they are what is being voted on.
+    return strict_fingerprint([change for change in effective if change.path in kept]) or frozenset(changes)
+
+
+def strict_fingerprint(changes: list[FileChange]) -> frozenset[Hashable]:
+    """With every file counted: fixes that share this need to be run only once."""
+    return frozenset((change.path, _form(change.path, change.after), change.new_mode) for change in changes)
+
+
+@lru_cache(maxsize=64)
+def _form(path: str, data: bytes | None) -> bytes | None:
+    if data is None:
+        return None
+    language, form = language_of(path), None
+    if language and "\ufffd" not in (text := decode(data)):
+        form = python_form(text) if language == "python" else token_form(text, language)
+    return hashlib.sha256(b"exact" + data if form is None else form.encode(errors="backslashreplace")).digest()
+
+
+def token_form(source: str, language: str) -> str | None:
+    """The tokens, with only those line breaks that the language gives a meaning."""
+    tokens = tokens_of(source, language)
+    if tokens is None:
+        return None
+    kept: list[str] = []
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
+        if token != "\n":
+            kept.append(token)
+        elif kept and _break_matters(language, kept[-1], following):
+            kept.append(";")
+    return repr(kept)
+
+
+def _break_matters(language: str, previous: str, following: str) -> bool:
+    if language == "go":
+        return bool(_GO_STATEMENT_END.search(previous)) and following not in ("}", ")", "")
+    if language.endswith("script"):
+        return previous in _NO_BREAK_AFTER or (following in ("++", "--") and previous not in (";", "{", "}"))
+    return False

@@ -1,0 +1,162 @@
+"""The count: letters, the selected ballot of each approach, and the confidence."""
+
+from dataclasses import dataclass
+
+from council.evidence import Testing, Verification
+from council.report import Approach, Confidence
+from council.text import counted, one_line
+from council.voting.grouping import Candidate, Group
+from council.voting.similarity import likeness
+
+Standing = dict[int, tuple[float, int, int]]
+_OTHER_VERDICTS = {"no_bug": "No bug: the code works as intended", "underdetermined": "More information is needed"}
+_REFUTATIONS_NEEDED = 2  # One reproduction alone may simply be wrong.
+
+
+@dataclass(frozen=True)
+class Proof:
+    """What running the fixes showed, if they were run."""
+
+    testing: Testing | None = None
+    verification: Verification | None = None
+
+    @property
+    def doubts(self) -> list[str]:
+        doubts = []
+        if self.testing and (results := self.testing.results):
+            if all(result.struck for result in results) and not self.testing.passed_before:
+                doubts.append("The test command fails with and without every fix, so it may be broken itself.")
+            elif all(result.outcome == "still_fails" for result in results):
+                doubts.append("No fix makes a failing test pass. If one of those tests shows this bug, none is right.")
+        if self.verification and self.verification.fixes and all(r.rejected for r in self.verification.reproductions):
+            doubts.append("No reproduction failed before its fix and passed after it, so --verify shows nothing.")
+        return doubts
+
+    def could_overturn(self, leader: Approach, seats_left: int) -> bool:
+        """Whether evidence from seats yet to come could unseat the leader, whatever its votes."""
+        awaits_green = self.testing and not self.testing.passed_before and not any(map(self.turns_green, leader.agents))
+        return bool(awaits_green or (self.verification and leader.patch and seats_left >= _REFUTATIONS_NEEDED))
+
+    def turns_green(self, agent: int) -> bool:
+        return bool(self.testing and (result := self.testing.of(agent)) and result.outcome == "fixed")
+
+    def strikes(self, agent: int) -> bool:
+        if self.testing is None:
+            return False
+        if result := self.testing.of(agent):
+            return result.struck
+        return any(result.outcome == "fixed" for result in self.testing.results)
+
+    def reproductions(self, agent: int) -> frozenset[int]:
+        return self.verification.passed_by(agent) if self.verification else frozenset()
+
+    def merit(self, agent: int) -> tuple[bool, int, int]:
+        """Sorts first the ballots that the evidence favours."""
+        result = self.testing.of(agent) if self.testing else None
+        return self.strikes(agent), -len(result.now_passing if result else ()), -len(self.reproductions(agent))
+
+
+@dataclass(frozen=True)
+class Tally:
+    approaches: list[Approach]
+    confidence: Confidence
+    rule: str
+
+    @property
+    def winner(self) -> str | None:
+        return None if self.confidence == "LOW" else "A"
+
+
+def letter(index: int) -> str:
+    return ("" if index < 26 else letter(index // 26 - 1)) + chr(ord("A") + index % 26)
+
+
+def level(votes: list[int], seats: int) -> tuple[Confidence, str]:
+    first, second, *_ = [*sorted(votes, reverse=True), 0, 0]
+    if first < 2:
+        return "LOW", "No approach has two votes."
+    if first == second:
+        return "LOW", f"{votes.count(first)} approaches tie at the top, with {counted(first, 'vote')} each."
+    if 2 * first >= seats:
+        return "HIGH", f"One approach leads alone, with at least half of the seats ({first} of {seats})."
+    return "MEDIUM", f"One approach leads alone, but with under half of the seats ({first} of {seats})."
+
+
+def count(groups: list[Group], candidates: dict[int, Candidate], seats: int, proof: Proof | None = None) -> Tally:
+    """Out of the seats convened: one that failed counts among them, and votes for nothing."""
+    proof = proof or Proof()
+    standing = {number: _standing(candidate, candidates) for number, candidate in candidates.items()}
+    approaches = [_approach(group, candidates, standing, proof) for group in groups]
+    approaches.sort(key=lambda a: (-a.votes, 0 if a.votes else -a.raw_votes, standing[a.selected_agent]))
+    confidence, rule = level([approach.votes for approach in approaches], seats)
+    green = [approach for approach in approaches if any(map(proof.turns_green, approach.agents))]
+    if approaches and not approaches[0].votes:
+        rule = "The tests struck every ballot."
+    elif confidence == "LOW" and len(green) == 1 and len(candidates) > 1:
+        confidence, rule = "MEDIUM", "Only this approach turns a failing test green."
+    elif upset := _upset(approaches, confidence, proof):
+        approaches.sort(key=lambda approach: approach is not upset[0])
+        confidence, rule = "MEDIUM", upset[1]
+    for index, approach in enumerate(approaches):
+        approach.label = letter(index)
+    return Tally(approaches, confidence, rule)
+
+
+def _upset(approaches: list[Approach], confidence: Confidence, proof: Proof) -> tuple[Approach, str] | None:
+    """The approach that wins by the reproductions, and why. They cannot show that intended behaviour is a bug."""
+    alive = [approach for approach in approaches if approach.votes]
+    top = [approach for approach in alive if approach.votes == alive[0].votes]
+    if len(alive) < 2 or any(approach.verdict != "fix" for approach in top):
+        return None
+
+    def passed(approach: Approach) -> frozenset[int]:
+        return proof.reproductions(approach.selected_agent)
+
+    best = max(alive, key=lambda approach: len(passed(approach)))
+    refuted = all(passed(best) >= passed(a) and len(passed(best) - passed(a)) >= _REFUTATIONS_NEEDED for a in top)
+    if refuted:
+        missed = len(passed(best) - passed(alive[0]))
+        return best, (
+            f"The evidence overrules the vote: the approach with {counted(alive[0].votes, 'vote')} fails {missed} "
+            "reproductions that this one passes, and passes none that it fails."
+        )
+    first, *rest = sorted(top, key=lambda approach: -len(passed(approach)))
+    if confidence == "LOW" and rest and len(passed(first)) > len(passed(rest[0])):
+        score = f"{counted(len(passed(first)), 'reproduction')} against {len(passed(rest[0]))}"
+        return first, f"The vote was tied, and this approach passes {score}."
+    return None
+
+
+def _standing(candidate: Candidate, candidates: dict[int, Candidate]) -> tuple[float, int, int]:
+    """Sorts first the ballot most like all the others, then the smaller patch, then the lower seat."""
+    others = (other.profile for other in candidates.values() if other is not candidate)
+    total = sum(likeness(candidate.profile, other) for other in others)
+    return -round(total, 9), candidate.profile.size, candidate.agent.id
+
+
+def _approach(group: Group, candidates: dict[int, Candidate], standing: Standing, proof: Proof) -> Approach:
+    struck = [agent for agent in group.agents if proof.strikes(agent)]
+    rank = {
+        agent: (proof.merit(agent), -len(set(variant.agents) - set(struck)), standing[agent])
+        for variant in group.variants
+        for agent in variant.agents
+    }
+    selected = candidates[min(rank, key=rank.__getitem__)]
+    return Approach(
+        label="",
+        verdict=group.verdict,
+        description=_OTHER_VERDICTS.get(group.verdict) or group.description or _described(selected),
+        agents=group.agents,
+        votes=len(group.agents) - len(struck),
+        raw_votes=len(group.agents),
+        struck=struck,
+        selected_agent=selected.agent.id,
+        patch=selected.agent.patch,
+        variants=sorted(group.variants, key=lambda variant: min(rank[agent] for agent in variant.agents)),
+        insight=group.insight,
+    )
+
+
+def _described(candidate: Candidate) -> str:
+    files = sorted({path for path, _ in candidate.profile.places})
+    return one_line(candidate.agent.key_decision or f"Changes {', '.join(files) or 'file names or modes'}")

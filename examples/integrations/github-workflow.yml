@@ -1,0 +1,39 @@
+# Comment `/council debug -n 5 what goes wrong` on a pull request or an issue.
+name: council
+
+on:
+  issue_comment:
+    types: [created]
+
+permissions:
+  contents: read
+  issues: write
+  pull-requests: write
+
+jobs:
+  council:
+    # This only saves starting a runner. The action itself checks who is asking.
+    if: startsWith(github.event.comment.body, '/council debug') && github.event.comment.user.type != 'Bot'
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    concurrency: council-${{ github.event.issue.number }}
+    steps:
+      # The default branch. The action fetches the pull request itself, and only reads it.
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - id: council
+        uses: YOUR-ORG/debug-council@main
+        with:
+          budget: "10"
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+      - if: steps.council.outputs.report-file
+        uses: actions/upload-artifact@v5
+        with:
+          name: council
+          path: |
+            ${{ steps.council.outputs.report-file }}
+            ${{ steps.council.outputs.patch-file }}
