@@ -1,0 +1,102 @@
+import json
+import os
+import socket
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+import council
+from council.cli import main
+from council.providers import gateway
+from tests.support.github import GitHubServer
+from tests.support.repo import CALC, Repo
+from tests.support.server import ModelServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+MODELS = {"anthropic": "anthropic:claude-opus-5-5", "openai": "openai:gpt-6.2-sol", "compat": "compat:mock"}
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test sees the developer's keys or settings, or can reach anything but loopback."""
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "COUNCIL_", "GITHUB_", "GIT_")) or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.setattr(gateway, "BACKOFF_SECONDS", 0.005)
+    resolve = socket.getaddrinfo
+
+    def loopback_only(host, *arguments, **keywords):
+        assert host in (None, "127.0.0.1", b"127.0.0.1", "localhost"), f"a test tried to reach {host}"
+        return resolve(host, *arguments, **keywords)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch):
+    made = Repo(tmp_path / "repo", {"calc.py": CALC})
+    monkeypatch.chdir(made.root)
+    return made
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as running:
+        yield running
+    assert running.refusals == []
+
+
+@pytest.fixture(params=MODELS.values(), ids=MODELS)
+def model(request):
+    return request.param
+
+
+@pytest.fixture
+def convene(repo, server):
+    async def run(prompt="add is wrong", **settings):
+        defaults = {"model": "compat:mock", "base_url": server.url, "agents": 3, "repo": repo.root}
+        return await council.debug(prompt, **(defaults | settings))
+
+    return run
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        status = main.run([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def debug(cli, repo, server):
+    return lambda *arguments: cli("debug", "-m", "compat:mock", "--base-url", server.url, "-n", "3", *arguments)
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    with GitHubServer() as running:
+        monkeypatch.setenv("GITHUB_API_URL", running.address)
+        monkeypatch.setenv("GITHUB_REPOSITORY", "o/r")
+        monkeypatch.setenv("GITHUB_TOKEN", "made-up-github-token")
+        yield running

@@ -1,0 +1,116 @@
+import json
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from tests.support.processes import eventually
+from tests.support.script import Status, call, council, fix
+
+RECORDED = {
+    "seats": [{"turns": [[vars(fix(f"return {code}"))]]} for code in ("a + b", "b + a", "0")],
+    "groups": {"decision": [[1, 2], [3]], "behaviour": [[1], [2], [3]]},
+}
+
+
+def test_live_cases_are_checked_scored_and_resumed(cli, server, make_case):
+    make_case("bug")
+    make_case("intended", "no_bug")
+    server.script = council([call("grep", pattern="."), fix()])
+    command = ["eval", "cases", "cases", "-n", 3, "-m", "compat:m", "--base-url", server.url, "--format", "json"]
+    (score,) = cli(*command).json["scores"]
+    assert (score["headline"]["vote"], score["harm"]) == (0.5, {"no_bug": 1})
+    assert "the answer" not in server.everything_sent
+    make_case("later")
+    assert (len(cli(*command).json["outcomes"]), len(server.requests)) == (3, 18)
+
+
+def test_a_case_that_crashes_is_a_result(cli, make_case):
+    make_case("a", recorded=RECORDED)
+    make_case("b")
+    outcome = cli("eval", "cases", "cases", "--replay", "-n", 3, "--format", "json")
+    first, second = outcome.json["outcomes"]
+    assert (first["report"]["approaches"][0]["agents"], first["right"]) == ([1, 2], {"1": True, "2": True, "3": False})
+    assert ("recorded.json" in second["error"], outcome.json["scores"][0]["headline"]["vote"]) == (True, 0.5)
+    assert "REPLAY" in cli("eval", "cases", "cases", "--replay", "-n", 3).out
+
+
+def test_with_no_key_a_dry_run_says_what_would_be_run(cli):
+    outcome = cli("eval", "cases", Path(__file__).parents[2] / "examples/cases")
+    assert (outcome.status, "pathspec-1" in outcome.out, "13 councils of 5" in outcome.out) == (0, True, True)
+
+
+def test_dask_gives_the_same_results_though_a_worker_is_killed(cli, server, make_case, tmp_path):
+    for number in range(6):
+        make_case(f"case-{number}")
+    workers = []
+
+    def script(asked):
+        if asked.prompt == "case-3" and workers:
+            workers[0].kill()
+        return fix("return 0" if asked.prompt == "case-1" else "return a + b")
+
+    server.script = script
+    command = ["eval", "cases", "cases", "-n", 3, "-m", "compat:m", "--base-url", server.url, "--format", "json"]
+    alone = cli(*command, "--cache", "alone").json
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+            options += ["--scheduler-file", tmp_path / "scheduler"]
+            process = subprocess.Popen([sys.executable, "-m", "dask", *arguments, *options], stderr=subprocess.DEVNULL)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0")
+        file = tmp_path / "scheduler"
+        address = json.loads(eventually(lambda: file.exists() and file.read_text(), 60))["address"]
+        workers += [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        from distributed import Client
+
+        with Client(address) as client:
+            client.wait_for_workers(2, timeout=60)
+        spread = cli(*command, "--cache", "spread", "--scheduler", address).json
+        assert workers[0].wait(10) == -9
+    assert spread["scores"] == alone["scores"]
+    assert [each["right"] for each in spread["outcomes"]] == [each["right"] for each in alone["outcomes"]]
+
+
+def test_the_ablation_tells_rescued_from_broken(cli, server, make_case):
+    make_case("draft is wrong")
+    make_case("draft is right")
+    named = fix(defect={"where": "line 2", "input": "2, 3"}, confidence=1)
+    steps = {
+        "draft is wrong": [fix("return 0", confidence=1), named],
+        "draft is right": [fix(confidence=1), fix("return 0")],
+    }
+    server.script = lambda asked: steps[asked.prompt][asked.step]
+    command = ["eval", "cases", "cases", "--ablate", "-n", 3, "-m", "compat:m", "--base-url", server.url]
+    variants = cli(*command, "--format", "json").json["variants"]
+    assert [(v["variant"], v["right"], v["rescued"], v["broken"], v["brier"]) for v in variants] == [
+        ("plain", 1, 0, 0, None),
+        ("gated", 2, 3, 0, 0),
+        ("ungated", 1, 3, 3, 0.5),
+        ("without restating", 2, 3, 0, 0),
+        ("without critique", 1, 0, 0, 0.5),
+    ]
+    assert sum("Restate first" in asked.text for asked in server.requests if not asked.step) == 18
+    assert "without critique" in cli(*command).out
+
+
+def test_seats_that_were_not_needed_are_not_scored_as_wrong(cli, make_case):
+    make_case("a", recorded=RECORDED)
+    command = ["eval", "cases", "cases", "--replay", "-n", 3, "--adaptive"]
+    results = cli(*command, "--format", "json").json
+    assert (results["outcomes"][0]["right"], results["scores"]) == ({"1": True, "2": True}, [])
+    assert "1 of 1 are right, with 2 of 3 seats used" in cli(*command).out
+
+
+def test_an_outage_is_not_kept_as_a_wrong_answer(cli, server, make_case):
+    make_case("bug")
+    command = ["eval", "cases", "cases", "-n", 3, "-m", "compat:m", "--base-url", server.url]
+    server.script = council(Status(503))
+    assert cli(*command).status == 3
+    server.script = council(fix())
+    assert "1 of 1 are right" in cli(*command).out

@@ -1,0 +1,87 @@
+import asyncio
+import time
+
+import pytest
+
+from council import CouncilError
+from council.providers.gateway import Traffic
+from council.settings import Settings
+from tests.support.script import Status, council, fix, read
+
+
+async def test_a_429_pauses_every_seat(convene, server, model):
+    limited = Status(429, "slow down", {"retry-after": "0.4"})
+    server.script = lambda asked: limited if asked is server.requests[0] else fix()
+    events = []
+    report = await convene(model=model, concurrency=1, on_event=events.append)
+    assert report.ballots == 3
+    assert min(asked.time for asked in server.requests[1:]) >= server.requests[0].time + 0.4
+    assert any("slow down" in getattr(event, "text", "") for event in events)
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [
+        (Status(401, "invalid key"), "key"),
+        (Status(429, {"type": "insufficient_quota", "message": "You exceeded your quota"}), "exceeded your quota"),
+        (Status(429, {"message": "cap", "details": {"error_code": "enforced_spend_limit_reached"}}), "cannot pay"),
+        (Status(400, "Your credit balance is too low"), "cannot pay"),
+        (Status(404, "model: nope"), "does not know the model"),
+    ],
+)
+async def test_what_no_retry_mends_stops_the_run_at_once(convene, server, model, status, words):
+    server.script = lambda asked: status
+    with pytest.raises(CouncilError, match=words) as caught:
+        await convene(model=model, agents=5)
+    assert caught.value.exit_status == 2
+    assert len(server.requests) <= 5
+
+
+async def test_server_errors_are_retried_a_bounded_number_of_times(convene, server):
+    server.script = lambda asked: Status(529, "Overloaded")
+    report = await convene()
+    assert (report.exit_status, len(server.requests)) == (3, 18)
+    assert "529: Overloaded" in report.agents[0].error
+
+
+async def test_one_seat_fills_the_cache_before_the_others_start(convene, server):
+    def script(asked):
+        if asked.seat == 0:
+            time.sleep(0.2)
+            seen.append(len(server.requests))
+        return fix()
+
+    seen, server.script = [], script
+    await convene(model="anthropic:claude-opus-5-5")
+    assert seen == [1]
+
+
+async def test_concurrency_is_capped(convene, server):
+    def script(asked):
+        running.append(asked)
+        time.sleep(0.05)
+        peaks.append(len(running))
+        running.remove(asked)
+        return fix()
+
+    running, peaks, server.script = [], [], script
+    await convene(agents=6, concurrency=2)
+    assert max(peaks) <= 2
+
+
+async def test_rpm_holds_back_the_request_past_the_allowance():
+    traffic = Traffic(Settings(rpm=2))
+    for _ in range(2):
+        async with traffic.turn("url"):
+            pass
+    with pytest.raises(TimeoutError):
+        async with asyncio.timeout(0.2), traffic.turn("url"):
+            pass
+
+
+async def test_a_key_that_the_server_echoes_is_not_repeated(convene, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up-0123456789")
+    server.script = council([read(), Status(401, "Incorrect API key: sk-made-up-0123456789")])
+    with pytest.raises(CouncilError, match="OPENAI_API_KEY") as caught:
+        await convene(model="openai:x")
+    assert "0123456789" not in str(caught.value)
