@@ -24,8 +24,22 @@ from council.runs import applying
 from council.runs.store import Store
 from council.settings.schema import checked
 from council.settings.sources import Values
+from council.text import one_line
 
 _SOURCE = "the MCP call"
+
+
+class _Server(MCPServer):
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """The SDK drops an argument that it does not know, so a misspelt `approach` would apply another fix."""
+        for tool in (tool for tool in await self.list_tools() if tool.name == name):
+            known = tool.input_schema["properties"]
+            if unknown := [argument for argument in arguments if argument not in known]:
+                raise ToolError(
+                    f"`{name}` takes no `{one_line(unknown[0], 60)}`, only {', '.join(known)}. "
+                    "Any other setting is the user's to make."
+                )
+        return await super().call_tool(name, arguments, context)
 
 
 @contextmanager
@@ -70,7 +84,7 @@ async def _with_progress(context: Context, work: Callable[[Listener], Awaitable[
 
 def build(repo: Path, flags: Mapping[str, Any]) -> MCPServer:
     texts = wording.table("mcp")
-    server = MCPServer("council", instructions=texts["instructions"])
+    server = _Server("council", instructions=texts["instructions"])
     reads = ToolAnnotations(read_only_hint=True)
 
     def store() -> Store:

@@ -39,6 +39,15 @@ async def test_debug_show_and_apply(client, repo, server):
         assert (refused.is_error, "3 to 10" in refused.content[0].text) == (True, True)
 
 
+async def test_an_unknown_argument_is_refused_and_never_dropped(client, repo, server):
+    async with client:
+        refused = await client.call_tool("debug", {"prompt": "bug", "test": "pytest"})
+        assert (refused.is_error, "no `test`" in refused.content[0].text, server.requests) == (True, True, [])
+        await client.call_tool("debug", {"prompt": "bug"})
+        assert "only run, approach" in (await client.call_tool("apply", {"approch": "B"})).content[0].text
+    assert b"a - b" in repo.read("calc.py")
+
+
 async def test_cancelling_a_call_stops_its_council(client, server):
     started, released = threading.Event(), threading.Event()
 
