@@ -95,10 +95,8 @@ async def _press(solver: Solver, rounds: list[Round], report: Report, carg: bool
         preface = [wording.note("carg")] if carg and played is rounds[0] else []
         solver.renew()
         text = "\n\n".join([*preface, played.text, wording.note("answer_by_ballot")])
-        ballot = await solver.go_on(text, receipt=receipt)
-        played.confidence = solver.dialogue.last_confidence
-        if ballot:
-            receipt = "accepted"
+        if ballot := await solver.go_on(text, receipt=receipt):
+            receipt, played.confidence = "accepted", solver.dialogue.last_confidence
             played.key_decision = ballot.submission.key_decision
             cast.append((played, ballot.cast_by(solver.agent)))
         else:

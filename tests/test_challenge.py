@@ -6,6 +6,8 @@ from tests.support.script import Raw, Status, abstain, council, fix, judge_joini
 from tests.support.server import ModelServer
 
 HOLD, SWAY = fix(), abstain()
+MESSAGE = {"tool_calls": [{"function": {"name": "submit", "arguments": json.dumps(HOLD.arguments)}}]}
+SCORED = Raw({"choices": [{"message": MESSAGE, "logprobs": {"content": [{"logprob": -0.1}, {"logprob": -0.3}]}}]})
 
 
 @pytest.mark.parametrize(
@@ -48,12 +50,18 @@ def test_the_councils_own_grouping_decides_what_held(debug, cli, server):
 
 def test_carg_carries_confidence_in_the_history(debug, cli, server):
     debug("bug")
-    message = {"tool_calls": [{"function": {"name": "submit", "arguments": json.dumps(HOLD.arguments)}}]}
-    logprobs = {"content": [{"logprob": -0.1}, {"logprob": -0.3}]}
-    server.script = lambda asked: Raw({"choices": [{"message": message, "logprobs": logprobs}]})
+    server.script = lambda asked: SCORED
     rounds = cli("challenge", "--carg", "--format", "json").json["firmness"]["agents"][0]["rounds"]
     assert rounds[0]["confidence"] == pytest.approx(0.8187)
     assert (server.requests[-1].body["logprobs"], server.requests[-1].text.count("[confidence: 0.82]")) == (True, 7)
+
+
+def test_a_round_with_no_ballot_has_no_confidence(debug, cli, server):
+    debug("bug")
+    answers = iter([SCORED])
+    server.script = lambda asked: next(answers, Status(400, "no"))
+    rounds = cli("challenge", "--carg", "--format", "json").json["firmness"]["agents"][0]["rounds"]
+    assert [played["confidence"] is not None for played in rounds] == [True] + [False] * 7
 
 
 def test_carg_is_refused_where_there_are_no_logprobs(cli, repo, server, model):
