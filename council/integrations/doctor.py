@@ -64,6 +64,7 @@ async def _try_models(settings: Settings) -> AsyncIterator[Finding]:
                 if endpoint.provider == "replay":
                     yield Finding("model", "note", "a replay makes no request")
                     continue
+                gateway.attempts = 2
                 try:
                     await gateway.reply(Request(ping, max_output=16))
                     price = "" if gateway.price.is_known else "; its price is unknown"

@@ -60,6 +60,7 @@ class Gateway:
         self._traffic, self._emit = traffic, emit
         self._cache_warm: asyncio.Event | None = None
         self._has_answered = False
+        self.attempts = ATTEMPTS
         self.cautions: list[str] = []
 
     async def reply(self, request: Request) -> Reply:
@@ -97,7 +98,7 @@ class Gateway:
         never_there = failure.kind == "unreachable" and not self._has_answered
         if failure.kind in ("bad_key", "no_credit", "no_model") or (never_there and failures > 1):
             raise SetupError(explain(failure, self.endpoint)) from None
-        if failure.kind in ("overflow", "rejected") or failures == ATTEMPTS:
+        if failure.kind in ("overflow", "rejected") or failures == self.attempts:
             raise failure
         self._has_answered |= not never_there
         backoff = BACKOFF_SECONDS * 2 ** (failures - 1)

@@ -25,6 +25,12 @@ def test_problems_come_with_their_cure(cli, repo, server):
     assert "Did you mean 'agents'" in cli("doctor").out
 
 
+def test_a_failing_server_is_reported_without_long_retries(cli, repo, server):
+    server.script = lambda asked: Status(502, "bad gateway")
+    outcome = cli("doctor", "-m", "compat:x", "--base-url", server.url)
+    assert (outcome.status, "bad gateway" in outcome.out, len(server.requests)) == (2, True, 2)
+
+
 def test_shell_completion():
     variables = {"_COUNCIL_COMPLETE": "complete_bash", "COMP_WORDS": "council debug --judge-m", "COMP_CWORD": "2"}
     program = Path(sys.executable).with_name("council")
