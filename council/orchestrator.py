@@ -55,7 +55,12 @@ async def seats_wanted(session: Session, seats: list[Seat]) -> int:
     ):
         return more
     is_scattered = tally.confidence != "HIGH" and coverage(tally.approaches) < ENOUGH_COVERAGE
-    return int(is_scattered and bool(candidates) and settings.most_seats > settings.seats)
+    if not (is_scattered and candidates and settings.most_seats > settings.seats):
+        return 0
+    if left > 0 or len(seats) + 1 in session.job.kept or session.budget.affords_extra_seat():
+        return 1
+    session.job.warnings.append("The answers are scattered, but the cap has no room for another seat.")
+    return 0
 
 
 async def collect(session: Session, numbers: range) -> list[Seat]:

@@ -88,7 +88,8 @@ async def open_session(job: Job, listener: Listener | None) -> AsyncIterator[Ses
         )
         roster = await stack.enter_async_context(Roster(settings, emit, job.stand_in, job.urls))
         prices = [gateway.price for gateway in roster.gateways.values()]
-        budget = Budget(settings, prices, job.shares or settings.most_seats)
+        extra = 0 if job.shares else settings.most_seats - settings.seats
+        budget = Budget(settings, prices, job.shares or settings.seats, extra)
         if job.spent_before or job.kept:
             budget.carry_over(prices[0], job.spent_before, len(job.kept))
         opening = (job.run and job.run.header.briefing) or briefing(settings, job.location.subfolder)

@@ -48,13 +48,15 @@ class Allowance:
 
 
 class Budget:
-    def __init__(self, settings: Settings, prices: list[Price], seats: int) -> None:
+    def __init__(self, settings: Settings, prices: list[Price], seats: int, extra: int = 0) -> None:
+        """`extra` seats may never sit. They raise the default caps, but take no share from the others."""
         self.unseated = seats
         self._for_seats = 1 - JUDGE_SHARE if settings.judge else 1
         self._usd_given = settings.budget is not None
-        self._usd = settings.budget or USD_PER_SEAT * seats
-        self._tokens = settings.max_tokens or TOKENS_PER_SEAT * seats
-        self._seat_usd, self._seat_tokens = (cap * self._for_seats / seats for cap in (self._usd, self._tokens))
+        self._usd = settings.budget or USD_PER_SEAT * (seats + extra)
+        self._tokens = settings.max_tokens or TOKENS_PER_SEAT * (seats + extra)
+        self._seat_usd = self._for_seats * (settings.budget / seats if settings.budget else USD_PER_SEAT)
+        self._seat_tokens = self._for_seats * (settings.max_tokens / seats if settings.max_tokens else TOKENS_PER_SEAT)
         self._shares: list[tuple[Allowance, float, float]] = []
         caps = [f"${self._usd:,.2f}" if self._usd >= 0.01 else f"${self._usd:g}"] * any(map(self._counts_usd, prices))
         if settings.max_tokens or not all(map(self._counts_usd, prices)):
@@ -79,13 +81,19 @@ class Budget:
         for usage in requests:
             earlier.spent += usage
             earlier.deduct(usage)
-        self.unseated -= seats_done
+        self.unseated = max(self.unseated - seats_done, 0)
         usd, tokens = self._unspent()
         part = self._for_seats / max(self.unseated, 1)
         self._seat_usd, self._seat_tokens = min(self._seat_usd, usd * part), min(self._seat_tokens, tokens * part)
 
+    def affords_extra_seat(self) -> bool:
+        """Whether the seats so far have left a whole share, beside what is held for the judge."""
+        usd, tokens = self._unspent()
+        held = 1 - self._for_seats
+        return usd - held * self._usd >= self._seat_usd and tokens - held * self._tokens >= self._seat_tokens
+
     def for_seat(self, price: Price) -> Allowance:
-        self.unseated -= 1
+        self.unseated = max(self.unseated - 1, 0)
         return self._share(price, self._seat_usd, self._seat_tokens)
 
     def remainder(self, price: Price) -> Allowance:

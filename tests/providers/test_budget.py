@@ -68,3 +68,17 @@ async def test_a_cap_too_low_for_any_ballot_is_refused_before_spending(convene, 
     with pytest.raises(CouncilError, match="cap is too low"):
         await convene(max_tokens=3000)
     assert server.requests == []
+
+
+async def test_seats_that_may_never_sit_take_no_share_from_the_others(convene, server):
+    steps = []
+    for more in ({}, {"max_agents": 10}):
+        steps.append([agent.steps for agent in (await convene(max_tokens=200_000, **more)).agents])
+    assert steps[0] == steps[1]
+
+
+async def test_no_seat_is_added_past_the_cap(convene, server):
+    report = await convene(max_tokens=200_000, max_agents=10, judge=False)
+    assert len(report.agents) == report.ballots < 10
+    assert server.billed <= 200_000
+    assert "no room for another seat" in report.warnings[0]
