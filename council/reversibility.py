@@ -8,39 +8,29 @@ from council.errors import Refused
 from council.paths import is_test
 
 # Each score is the least of three: the cost of undoing, the time in which it can be done, and the reach of its effects.
-_KINDS = [
-    (1, "a database migration", r"(^|/)(migrations?|db/migrate|alembic/versions|db/changelog)/|(^|/)V\d+__.*\.sql$"),
-    (1, "a CI workflow", r"(^|/)(\.github/(workflows|actions)|\.circleci|\.buildkite|\.ci)/|(^|/)Jenkinsfile"),
-    (1, "a CI workflow", r"(^|/)(\.gitlab-ci|\.travis|\.drone|(azure|bitbucket)-pipelines|cloudbuild|action)\.ya?ml$"),
-    (1, "a hook", r"(^|/)(\.husky|\.?git-?hooks)/|(^|/)(\.pre-commit-config|\.?lefthook)\.ya?ml$"),
-    (1, "a hook", r"(^|/)(pre-(commit|push|receive)|post-(commit|checkout|merge|receive)|commit-msg)(\.sh)?$"),
-    (1, "infrastructure", r"\.(tf|tfvars|hcl|bicep)$|(^|/)(serverless|Pulumi[.\w]*|kustomization|Chart)\.ya?ml$"),
-    (
-        1,
-        "infrastructure",
-        r"(^|/)(terraform|k8s|kubernetes|helm|ansible|infra|deploy|cloudformation)/.*\.(ya?ml|json|sh)$",
-    ),
-    (
-        2,
-        "a list of dependencies",
-        r"(^|/)(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)$|[.-]lock(\.json|\.yaml)?$",
-    ),
-    (
-        2,
-        "a list of dependencies",
-        r"(^|/)(package\.json|pyproject\.toml|Cargo\.toml|go\.(mod|sum)|Gemfile|Pipfile|pom\.xml)$",
-    ),
-    (
-        3,
-        "a build file",
-        r"(^|/)(Makefile|CMakeLists\.txt|setup\.(py|cfg)|meson\.build|BUILD(\.bazel)?|tsconfig\.json)$",
-    ),
-    (
-        3,
-        "a build file",
-        r"(^|/)(Dockerfile[^/]*|(docker-)?compose[^/]*\.ya?ml)$|\.(gradle(\.kts)?|cmake|mk|csproj|sql)$",
-    ),
-]
+_KINDS = {
+    (1, "a database migration"): r"""
+        /(?i:migrations?|db/migrate|alembic/versions|db/change(log|sets?))/ | /V\d[\d_.]*__.*\.sql$
+      | /(drizzle|flyway|liquibase|evolutions)/.*\.(sql|xml)$ | \.(up|down)\.sql$""",
+    (1, "a CI workflow"): r"""
+        /\.(github|gitea|forgejo)/(workflows|actions)/ | /\.(circleci|buildkite|ci|gitlab/ci|woodpecker|teamcity)/
+      | /(\.gitlab-ci|\.travis|\.drone|\.woodpecker|\.cirrus|\.?appveyor|cloudbuild|buildspec|action)\.ya?ml$
+      | /(azure|bitbucket)-pipelines\.ya?ml$ | /Jenkinsfile""",
+    (1, "a hook"): r"""
+        /(\.husky|\.?git-?hooks)/ | /(\.pre-commit-config|\.?lefthook)\.ya?ml$
+      | /(pre-(commit|push|receive)|post-(commit|checkout|merge|receive)|commit-msg)(\.sh)?$""",
+    (1, "infrastructure"): r"""
+        \.(tf|tfvars|hcl|bicep)$ | /(serverless|Pulumi[.\w]*|kustomization|Chart)\.ya?ml$
+      | /(fly|wrangler)\.toml$ | /(cdk\.json|Procfile)$ | ^/(infra|cdk|pulumi)/ | /charts?/[^/]+/.*\.(ya?ml|tpl)$
+      | /(terraform|k8s|kubernetes|helm|ansible|infra|deploy|cloudformation)/.*\.(ya?ml|json|sh)$""",
+    (2, "a list of dependencies"): r"""
+        /(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)$ | [.-]lock(\.json|\.yaml)?$
+      | /((package|composer)\.json|(pyproject|Cargo)\.toml|go\.(mod|sum)|Gemfile|Pipfile|pom\.xml)$
+      | /((environment|pubspec)\.ya?ml|mix\.exs|Package\.swift|Podfile)$""",
+    (3, "a build file"): r"""
+        /(Makefile|CMakeLists\.txt|setup\.(py|cfg)|meson\.build|BUILD(\.bazel)?|tsconfig\.json)$
+      | /(Dockerfile[^/]*|(docker-)?compose[^/]*\.ya?ml)$ | \.(gradle(\.kts)?|cmake|mk|csproj|sql)$""",
+}
 _ADVICE: dict[Band, tuple[str, str, str]] = {
     "high": (
         "Do not apply it as it is: a person must review it.",
@@ -56,8 +46,8 @@ def _score(file: diffs.FileDiff) -> tuple[int, str]:
     scores = [
         (score, f"{path} is {kind}")
         for path in filter(None, {file.old, file.new})
-        for score, kind, pattern in _KINDS
-        if re.search(pattern, path) and not (is_test(path) and kind == "a database migration")
+        for (score, kind), pattern in _KINDS.items()
+        if re.search(pattern, f"/{path}", re.X) and not (is_test(path) and kind == "a database migration")
     ]
     scores += [(3, f"it deletes {file.path}")] if file.new is None else []
     return min(scores, default=(5, "it changes plain source"))
