@@ -96,6 +96,9 @@ def test_runs_are_capped_and_the_last_report_stays(comment, hub, server):
 def test_a_bad_flag_is_explained_in_the_thread(comment, hub):
     assert comment("/council debug -n 2 x").status == 2
     assert "3 to 10" in hub.comments[0]["body"]
+    assert comment("/council debug --dry-run deletes files").status == 2
+    assert "debug -- --dry-run" in hub.comments[0]["body"]
+    assert parse_command("/council debug -n 3 -- --dry-run deletes files").words == "--dry-run deletes files"
 
 
 def test_the_words_after_the_flags_are_verbatim():
@@ -138,6 +141,14 @@ def test_an_outage_leaves_the_last_patch_in_the_comment(comment, hub, server):
 
 def test_a_compilers_flag_is_part_of_the_words():
     assert parse_command("/council debug -n3 -march=native fails").words == "-march=native fails"
+
+
+@pytest.mark.parametrize(("line", "lines", "sign"), [("x = 1\n", 6500, "+x = 1\n```"), ("x = '\f'\n", 3000, "\nEND\n")])
+def test_a_long_patch_has_the_first_claim_on_the_comment(comment, hub, server, line, lines, sign):
+    server.script = council(fix("return a + b\n" + (line * lines)[:-1], key_decision="Add.", root_cause="so " * 6000))
+    comment("/council debug bug")
+    body = hub.comments[0]["body"]
+    assert (sign in body, "too long for a comment" in body, len(body) < 65_536) == (True, False, True)
 
 
 def test_a_report_that_is_cut_links_to_the_workflows_run(comment, hub, server, monkeypatch):

@@ -12,7 +12,7 @@ from council.report import Report
 from council.text import one_line, redacted, spelled_out
 
 LIMIT = 58_000  # GitHub's 65,536, less room for the marker, the earlier verdicts and a notice.
-_PATCH_LIMIT = 36_000
+_PATCH_LIMIT = 50_000
 _OPEN_LIMIT = 8_000
 _SHOWN_OPEN = ("Voting Summary", "Selected Solution")
 _TOKENS = re.compile(r"\b(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|sk-(ant|proj|or)-[\w-]{20,}|AKIA[A-Z0-9]{16})")
@@ -35,10 +35,12 @@ def comment_body(report: Report, link: str | None = None) -> str:
     page = outline(report)
     elsewhere = f"[the full report]({link})" if link else f"`council show {report.run_id}`"
     cut = f"*Cut to fit. See {elsewhere}.*"
-    parts = [f"### Debug council: {markdown.escape(page.verdict.text)}", _fitted(page.opening, _OPEN_LIMIT, cut)]
-    parts += [_fitted(section.blocks, _OPEN_LIMIT, cut) for section in page.sections if section.title in _SHOWN_OPEN]
-    parts += [_patch(report, elsewhere)]
-    closing = _fitted(list(page.closing), 3_000, cut)
+    # The patch has the first claim on the room, since a runner's record does not outlast the job.
+    patch, closing = _patch(report, elsewhere), _fitted(list(page.closing), 3_000, cut)
+    shown = [page.opening, *(section.blocks for section in page.sections if section.title in _SHOWN_OPEN)]
+    share = min((LIMIT - _size(patch + closing)) // (len(shown) + 2), _OPEN_LIMIT)
+    parts = [f"### Debug council: {markdown.escape(page.verdict.text)}"]
+    parts += [*(_fitted(blocks, share, cut) for blocks in shown), patch]
     folded = [section for section in page.sections if section.title not in (*_SHOWN_OPEN, "Implementation")]
     folded += [
         Section(f"The patch of approach {approach.label}", [Code(report.agent(approach.selected_agent).diff)])
@@ -77,13 +79,16 @@ def _patch(report: Report, elsewhere: str) -> str:
         return ""
     shown = markdown.block(Code(report.agent(report.approaches[0].selected_agent).diff))
     how = "To apply it, save it as `council.patch` and run `git apply council.patch` at the repository's root."
+    is_packed = False
     if report.approaches[0].holds_secret:
         how = "**What looks like a secret is hidden in this patch**, so make the change by hand."
-    elif spelled_out(patch) != patch or "GIT binary patch\n" in patch:
+    elif is_packed := spelled_out(patch) != patch or "GIT binary patch\n" in patch:
         packed = "\n".join(textwrap.wrap(base64.b64encode(patch.encode()).decode(), 76))
         command = markdown.fenced(f"base64 -d <<'END' | git apply\n{packed}\nEND", "sh")
         how = "It has bytes that a browser would change, so apply it with this, at the repository's root:\n\n" + command
-    if _size(shown + how) > _PATCH_LIMIT:
-        start = markdown.block(Code(patch[:4000].rpartition("\n")[0]))
-        return f"{start}\n\n**This is only the start of the patch**, which is too long for a comment. See {elsewhere}."
-    return f"{shown}\n\n{how}"
+    if _size(shown + how) <= _PATCH_LIMIT:
+        return f"{shown}\n\n{how}"
+    start = markdown.block(Code(patch[:4000].rpartition("\n")[0])) + "\n\n**This is only the start of the patch**"
+    if is_packed and _size(start + how) <= _PATCH_LIMIT:
+        return f"{start}. {how}"
+    return f"{start}, which is too long for a comment. See {elsewhere}."

@@ -54,7 +54,12 @@ def parse_command(body: str) -> Command:
         name = (flag[1] or {"n": "agents", "m": "models"}[flag[2]]).replace("-", "_")
         name, position = "models" if name == "model" else name, flag.end()
         switch = Settings.model_fields.get(name.removeprefix("no_"))
-        if switch and switch.annotation in (bool, bool | None):
+        if switch is None:
+            raise SetupError(
+                f"{flag[0].strip()} is no option of a comment, such as -n, -m, --effort, --exclude or --budget. "
+                f"If the report begins with it, write: /council debug -- {flag[0].strip()} ..."
+            )
+        if switch.annotation in (bool, bool | None):
             values[name.removeprefix("no_")] = not name.startswith("no_")
         elif value := _VALUE.match(body, position):
             text, position = value[value.lastindex or 0], value.end()
