@@ -11,7 +11,7 @@ from council.jobs import Job
 from council.report import Report
 from council.session import Session, open_session
 from council.solver.loop import Solver
-from council.solver.reflection import reflect
+from council.solver.reflection import reflect, unmended
 from council.tasks import together
 from council.text import one_line
 from council.voting.grouping import candidates_of
@@ -36,7 +36,7 @@ async def convene(job: Job, listener: Listener | None = None) -> Report:
             report.warnings = list(dict.fromkeys(report.warnings + job.warnings))
         report.subfolder, report.replay = job.location.subfolder, job.stand_in is not None
         report.usage = session.budget.spent
-        report.warnings += session.roster.cautions
+        report.warnings += session.roster.cautions + unmended(report.agents)
         session.run.save_report(report)
         return report
 

@@ -26,6 +26,8 @@ class Reflection(BaseModel):
     defect: Defect | None = None
     draft_decision: str | None = None
     extra_steps: int = 0
+    # Why a critique that was begun ended with no ballot.
+    error: str | None = None
 
 
 class Round(BaseModel):

@@ -14,7 +14,12 @@ _REFLECTIONS = {
 def reflection(agent: AgentReport) -> list[tuple[str, str | None]]:
     if not (record := agent.reflection):
         return []
-    rows = [("Restated as", record.restatement), ("Reflection", _REFLECTIONS.get(record.outcome))]
+    outcome = _REFLECTIONS.get(record.outcome)
+    if record.error:
+        outcome = f"Its critique ended with no ballot ({record.error}), so its draft stands."
+    elif record.defect and outcome:
+        outcome = "It named a defect but changed nothing, so its draft stands."
+    rows = [("Restated as", record.restatement), ("Reflection", outcome)]
     why = [("Its defect", record.defect.where), ("Shown by", record.defect.input)] if record.defect else []
     return [*rows, ("Revised from", record.draft_decision), *why]
 

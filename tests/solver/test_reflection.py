@@ -43,3 +43,17 @@ async def test_a_seat_near_its_limit_keeps_its_draft_without_a_critique(convene,
     server.script = council([read(), DRAFT])
     report = await convene(reflect=True, max_steps=2)
     assert (report.ballots, len(server.requests)) == (3, 6)
+
+
+async def test_a_corrected_revision_need_not_name_its_defect_again(convene, server):
+    server.script = council([DRAFT, fix(old="no such text", defect=DEFECT), fix()])
+    report = await convene(reflect=True)
+    assert ("a + b" in report.approaches[0].patch, report.warnings) == (True, [])
+    assert report.agents[0].reflection.defect.input == "add(2, 3)"
+
+
+async def test_a_defect_that_is_named_and_not_mended_is_warned_of(convene, server):
+    server.script = council([DRAFT, fix(old="no such text", defect=DEFECT)])
+    report = await convene(reflect=True)
+    assert [warning.endswith("calc.py:2 multiplies.") for warning in report.warnings] == [True] * 3
+    assert "no ballot (its ballot kept being rejected" in render(report, "markdown")
