@@ -11,7 +11,11 @@ class SetupError(CouncilError):
     """The request, the settings or the environment keep the run from starting or going on."""
 
 
-class NoKey(SetupError):
+class ModelUnusable(SetupError):
+    """No request to a model can succeed until the user mends its key, account, name or address."""
+
+
+class NoKey(ModelUnusable):
     """No model was named, and no key says which to use."""
 
 

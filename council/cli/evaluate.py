@@ -28,7 +28,7 @@ def _present(results: "Results", destination: "Output", plot: Path | None) -> No
 
         accuracy_against_cost(results.scores, plot)
     elif plot:
-        say("No plot was drawn: councils of differing sizes give no figures by N.")
+        say("No plot was drawn: figures by N take finished councils of one size.")
 
 
 @app.command()

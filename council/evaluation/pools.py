@@ -48,9 +48,7 @@ def read_pool(path: Path, size: int | None = None, by_meaning: bool = False) -> 
         raise SetupError(f"{path} is empty. A pool has one line of JSON for each bug.")
     listed = sorted(len(line.candidates) for _, line in lines)
     bugs = [_bug(line, by_meaning) for _, line in lines]
-    judged = [
-        _as_judged(bug, line.judged, place) for bug, (place, line) in zip(bugs, lines, strict=True) if line.judged
-    ]
+    judged = [_as_judged(bug, line, place) for bug, (place, line) in zip(bugs, lines, strict=True) if line.judged]
     return Pool(path.stem, size or max(min(USUAL_SIZE, listed[len(listed) // 10]), 2), bugs, judged)
 
 
@@ -73,7 +71,11 @@ def groups_from(decision: list[list[int]], behaviour: list[list[int]]) -> list[l
     return [[kept for variant in behaviour if (kept := [n for n in variant if n in approach])] for approach in decision]
 
 
-def _as_judged(bug: Bug, judged: Judged, place: str) -> Bug:
+def _as_judged(bug: Bug, line: Line, place: str) -> Bug:
+    judged = line.judged
+    assert judged
+    if not set(judged.candidates) <= set(range(len(line.candidates))):
+        raise SetupError(f"{place}: `judged` names a candidate that is not there. They are numbered from 0.")
     for partition in (judged.decision, judged.behaviour):
         if sorted(index for group in partition for index in group) != sorted(judged.candidates):
             raise SetupError(f"{place}: the groups in `judged` are no partition of its candidates.")

@@ -52,7 +52,7 @@ def evaluate_cases(name: str, outcomes: list[Outcome], seats: int, seed: int) ->
     grouping = next((r.grouped_by for r in reports if r.grouped_by != "equivalence"), "equivalence")
     bugs = [outcome.as_bug(seats) for outcome in outcomes if outcome.variant == outcomes[0].variant]
     # Where seating followed the votes, the ballots are no fair sample to draw councils of other sizes from.
-    is_fair = all(len(report.seated) == seats for report in reports)
+    is_fair = reports and all(len(report.seated) == seats for report in reports)
     found = score(name, JUDGED if grouping == "judge" else grouping, bugs, seats, seed) if is_fair else None
     variants = score_variants(outcomes) if any(outcome.variant != "plain" for outcome in outcomes) else []
     replay = any(report.replay for report in reports)

@@ -54,6 +54,7 @@ def calibration_error(bins: list[tuple[float, float, float]]) -> float:
 
 
 def knee(costs: Sequence[float], accuracies: Sequence[float]) -> int:
-    """The index of the point that stands highest above the line from the first to the last."""
+    """The index of the point that stands highest above the line from the first to the last. Of a curve that
+    rises and never flattens, that is the last."""
     slope = max(accuracies[-1] - accuracies[0], 0) / ((costs[-1] - costs[0]) or 1)
-    return max(range(len(costs)), key=lambda index: round(accuracies[index] - slope * costs[index], 9))
+    return max(range(bool(slope), len(costs)), key=lambda index: round(accuracies[index] - slope * costs[index], 9))

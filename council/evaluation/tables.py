@@ -39,7 +39,7 @@ def _score(score: Score) -> Section:
         ),
         ("Variance", f"{fmean(score.variance_by_bug.values()):.3f} for a bug, on average"),
         ("Adaptive", f"{score.adaptive_seats:.2f} seats, the same verdict on {percent(score.adaptive_same_verdict)}"),
-        ("Knee", f"N = {score.knee}"),
+        ("Knee", f"N = {score.knee}" + (", the largest tried" if score.knee == score.by_size[-1].n else "")),
         *(("Harm", f"a fix wins on {percent(share)} of {expect} cases") for expect, share in score.harm.items()),
     ]
     headers = ["N", "Bugs", "Single", "Vote", "Gain (95%)", "Best", "pass@N", "pass^N"]
@@ -54,6 +54,7 @@ def _outcome(outcome: Outcome) -> list[str]:
     result = (
         f"{report.confidence}, {'right' if outcome.is_right else 'wrong'}" if report else f"crashed: {outcome.error}"
     )
+    result += f": {outcome.check_said}" if outcome.check_said else ""
     return [outcome.case, outcome.expect, f"{sum(outcome.right.values())}/{seated}", result]
 
 

@@ -10,9 +10,9 @@ from contextlib import closing
 
 from pydantic import BaseModel
 
-from council.ballot import FileChange
+from council.ballot import FileChange, Seat
 from council.checkout.tree import Checkout, find_checkout
-from council.errors import CouncilError, SetupError
+from council.errors import CouncilError, ModelUnusable, SetupError
 from council.evaluation.cases import Case
 from council.evaluation.councils import Bug
 from council.evaluation.reading import validated
@@ -56,6 +56,8 @@ class Outcome(BaseModel):
     right: dict[int, bool] = {}
     # Of the drafts that reflection replaced.
     draft_right: dict[int, bool] = {}
+    # The check's last line on the selected fix, if that failed. It tells a broken check from a wrong fix.
+    check_said: str | None = None
 
     @property
     def is_right(self) -> bool:
@@ -74,6 +76,9 @@ class Outcome(BaseModel):
 
 
 def crashed(trial: Trial, error: BaseException) -> Outcome:
+    """A bad key or an empty account says nothing about a case, and would meet every other one too."""
+    if isinstance(error, ModelUnusable):
+        raise error
     problem = one_line(redacted(str(error) if isinstance(error, CouncilError) else repr(error)), 400)
     return Outcome(case=trial.case.name, expect=trial.case.facts.expect, variant=trial.variant, error=problem)
 
@@ -97,27 +102,34 @@ async def _run(trial: Trial) -> Outcome:
             job.stand_in = validated(Recorded, case.recorded, f"{case.name}/recorded.json")
         with closing(Checkout(location)) as checkout:
             async with open_lab(checkout, Settings(sandbox=trial.settings.sandbox)) as lab:
-                if await _is_right(lab, case, "fix", []):
+                if (await _mark(lab, case, "fix", []))[0]:
                     raise SetupError("Its check.py passes on the untouched code, so it can show nothing.")
                 report = await convene(job)
                 if not report.ballots:  # Most likely an outage, which must not be kept as a wrong answer.
                     raise SetupError(f"No seat handed in a ballot ({report.agents[0].error}).")
-                outcome = Outcome(case=case.name, expect=case.facts.expect, variant=trial.variant, report=report)
-                outcome.right = dict.fromkeys((agent.id for agent in report.seated), False)
-                for seat in Store(location).find(report.run_id).seats():
-                    outcome.right[seat.agent.id] = await _is_right(lab, case, seat.agent.verdict, seat.changes)
-                    if draft := seat.draft:
-                        outcome.draft_right[seat.agent.id] = await _is_right(
-                            lab, case, draft.agent.verdict, draft.changes
-                        )
+                return await _marked(trial, report, Store(location).find(report.run_id).seats(), lab)
+
+
+async def _marked(trial: Trial, report: Report, seats: list[Seat], lab: Lab) -> Outcome:
+    case = trial.case
+    outcome = Outcome(case=case.name, expect=case.facts.expect, variant=trial.variant, report=report)
+    outcome.right = dict.fromkeys((agent.id for agent in report.seated), False)
+    for seat in seats:
+        outcome.right[seat.agent.id], said = await _mark(lab, case, seat.agent.verdict, seat.changes)
+        if seat.agent.id == report.approaches[0].selected_agent:
+            outcome.check_said = said
+        if draft := seat.draft:
+            outcome.draft_right[seat.agent.id], _ = await _mark(lab, case, draft.agent.verdict, draft.changes)
     return outcome
 
 
-async def _is_right(lab: Lab, case: Case, verdict: Verdict | None, changes: list[FileChange]) -> bool:
+async def _mark(lab: Lab, case: Case, verdict: Verdict | None, changes: list[FileChange]) -> tuple[bool, str | None]:
+    """Whether a ballot is right, and the check's last line if it failed."""
     if verdict != "fix" or case.facts.expect != "fix":
-        return verdict == case.facts.expect
+        return verdict == case.facts.expect, None
     check = FileChange(path=_CHECK, before=None, after=(case.check or "").encode())
-    return (await lab.run(f"PYTHONPATH=. {shlex.quote(sys.executable)} {_CHECK}", [*changes, check])).passed
+    result = await lab.run(f"PYTHONPATH=. {shlex.quote(sys.executable)} {_CHECK}", [*changes, check])
+    return result.passed, None if result.passed else one_line(result.output.rpartition("\n")[2], 120)
 
 
 def describe(trials: list[Trial], as_json: bool) -> str:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from asyncio_throttle import Throttler
 
 from council.conversation import Reply
-from council.errors import SetupError
+from council.errors import ModelUnusable, SetupError
 from council.events import Listener, Notice
 from council.providers.base import Model, Request
 from council.providers.failures import Failure
@@ -97,7 +97,7 @@ class Gateway:
     async def _before_retry(self, failure: Failure, failures: int) -> None:
         never_there = failure.kind == "unreachable" and not self._has_answered
         if failure.kind in ("bad_key", "no_credit", "no_model") or (never_there and failures > 1):
-            raise SetupError(explain(failure, self.endpoint)) from None
+            raise ModelUnusable(explain(failure, self.endpoint)) from None
         if failure.kind in ("overflow", "rejected") or failures == self.attempts:
             raise failure
         self._has_answered |= not never_there

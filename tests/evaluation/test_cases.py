@@ -111,6 +111,21 @@ def test_an_outage_is_not_kept_as_a_wrong_answer(cli, server, make_case):
     make_case("bug")
     command = ["eval", "cases", "cases", "-n", 3, "-m", "compat:m", "--base-url", server.url]
     server.script = council(Status(503))
-    assert cli(*command).status == 3
+    outcome = cli(*command)
+    assert (outcome.status, "0.0%" in outcome.out) == (3, False)
     server.script = council(fix())
     assert "1 of 1 are right" in cli(*command).out
+
+
+def test_a_bad_key_stops_the_batch_and_is_no_measurement(cli, server, make_case):
+    make_case("a")
+    make_case("b")
+    server.script = council(Status(401))
+    outcome = cli("eval", "cases", "cases", "-n", 3, "-m", "compat:m", "--base-url", server.url)
+    assert (outcome.status, outcome.out, {asked.prompt for asked in server.requests}) == (2, "", {"a"})
+
+
+def test_a_wrong_council_comes_with_what_the_check_said(cli, make_case):
+    make_case("a", recorded=RECORDED)
+    Path("cases/a/check.py").write_text("import nosuchmodule")
+    assert "nosuchmodule" in cli("eval", "cases", "cases", "--replay", "-n", 3).out

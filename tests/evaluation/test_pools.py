@@ -37,7 +37,13 @@ def test_the_figures_of_a_pool_worked_out_on_paper(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "line", ["{broken", '{"id": "x"}', '{"id": "x", "candidates": [{"patch": "", "resolved": "no"}]}']
+    "line",
+    [
+        "{broken",
+        '{"id": "x"}',
+        '{"id": "x", "candidates": [{"patch": "", "resolved": "no"}]}',
+        '{"id": "x", "candidates": [], "judged": {"candidates": [9], "decision": [[9]], "behaviour": [[9]]}}',
+    ],
 )
 def test_a_malformed_line_is_named(cli, tmp_path, line):
     pool = write_pool(tmp_path / "p.jsonl", ["rrrxy"])
@@ -50,6 +56,7 @@ def test_statistics():
     assert (statistics.pass_at(2, 2, 4), statistics.pass_all(2, 2, 4)) == pytest.approx((5 / 6, 1 / 6))
     assert statistics.interval([0, 1] * 200, 0) == pytest.approx((0.451, 0.549), abs=0.01)
     assert statistics.knee([1, 3, 5, 10], [0.5, 0.7, 0.72, 0.73]) == 1
+    assert (statistics.knee([1, 3, 4], [0.47, 0.67, 0.89]), statistics.knee([1, 3, 5], [0.5, 0.5, 0.5])) == (2, 0)
     assert statistics.brier([1, 0.5], [True, False]) == 0.125
     bins = statistics.reliability([0.9, 0.9, 0.1, 0.1], [True, False, False, False])
     assert statistics.calibration_error(bins) == pytest.approx(0.25)
