@@ -19,6 +19,7 @@ from council.settings import Settings
 from council.settings.endpoints import PROVIDERS
 from council.settings.sources import Sources, Values, from_checkout, user_folder
 from council.verify import sandbox
+from council.voting import calibration
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ async def examine(repo: Path, flags: Mapping[str, Any]) -> AsyncIterator[Finding
     try:
         checkout = from_checkout(location.root, location.subfolder) if location else checkout
         settings, warnings = Sources(flags).settle(checkout)
+        calibration.own()
     except CouncilError as error:
         yield Finding("settings", "problem", str(error))
         return

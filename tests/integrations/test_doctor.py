@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from council.voting.calibration import own_file
 from tests.support.script import Status
 
 
@@ -23,6 +24,12 @@ def test_problems_come_with_their_cure(cli, repo, server):
     assert "No API key" in cli("doctor").out
     repo.write({"council.toml": "agnets = 3"})
     assert "Did you mean 'agents'" in cli("doctor").out
+
+
+def test_a_damaged_calibration_is_found(cli, repo):
+    own_file().parent.mkdir(parents=True)
+    own_file().write_text("{")
+    assert "damaged" in cli("doctor").out
 
 
 def test_a_failing_server_is_reported_without_long_retries(cli, repo, server):
