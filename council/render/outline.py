@@ -147,7 +147,8 @@ def _assessment(report: Report) -> list[tuple[str, str]]:
     rows = []
     if u := report.uncertainty:
         parts = f"coverage {u.coverage:.2f}, entropy {u.entropy:.2f}, path variance {u.path_variance:.2f}"
-        rows += [("Uncertainty", f"{u.index:.2f}, {u.band} ({parts})."), ("Diagnosis", u.explanation)]
+        alike = " No approach won, but the fixes read much alike." if u.band == "low" and not report.winner else ""
+        rows += [("Uncertainty", f"{u.index:.2f}, {u.band} ({parts}).{alike}"), ("Diagnosis", u.explanation)]
         if u.probability_right is not None:
             rows.append(("Chance right", f"{u.probability_right:.0%}, by your calibration on {u.calibrated_on} bugs."))
     if decision := report.decision:

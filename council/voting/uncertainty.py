@@ -59,8 +59,15 @@ def signals(approaches: list[Approach], candidates: dict[int, Candidate], seats:
     return {name: round(value, 6) for name, value in values.items()}
 
 
+def _is_settled_by_tests(approaches: list[Approach]) -> bool:
+    return len(approaches) > 1 and sum(approach.votes > 0 for approach in approaches) == 1
+
+
 def _diagnose(approaches: list[Approach]) -> Diagnosis:
-    first, second, *rest = [*sorted((approach.raw_votes for approach in approaches), reverse=True), 0, 0]
+    """Of the ballots that the tests have left standing."""
+    first, second, *rest = [*sorted((approach.votes for approach in approaches), reverse=True), 0, 0]
+    if _is_settled_by_tests(approaches) and approaches[0].verdict != "underdetermined":
+        return "noise"
     if first < 2:
         return "missing knowledge"
     if approaches[0].verdict == "underdetermined" or (second >= 2 and 2 * second >= first):
@@ -77,6 +84,8 @@ def assess(
     values = signals(approaches, candidates, seats) if approaches else {}
     is_a_vote = len(candidates) > 1 and approaches[0].votes > 0
     why_not = "The tests struck every ballot." if len(candidates) > 1 else "There are too few ballots to compare."
+    is_settled = diagnosis == "noise" and _is_settled_by_tests(approaches)
+    explanation = "The tests struck every other approach." if is_settled else _EXPLANATIONS[diagnosis]
     index = calibration.index(values) if is_a_vote else 1.0
     return Uncertainty(
         coverage=round(coverage(approaches), 6),
@@ -85,7 +94,7 @@ def assess(
         index=round(index, 4),
         band=calibration.band(index) if is_a_vote else "high",
         diagnosis=diagnosis,
-        explanation=_EXPLANATIONS[diagnosis] if is_a_vote else why_not,
+        explanation=explanation if is_a_vote else why_not,
         signals=values,
         probability_right=round(own.probability_right(index), 3) if own and is_a_vote else None,
         calibrated_on=own.bugs if own and is_a_vote else None,

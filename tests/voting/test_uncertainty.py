@@ -67,6 +67,14 @@ def test_a_vote_imports_nothing_heavy():
         (".github/workflows/ci.yml", 1),
         ("infra/main.tf", 1),
         (".husky/pre-commit", 1),
+        ("src/Migrations/20240101_Init.cs", 1),
+        ("drizzle/0001_a.sql", 1),
+        ("charts/app/templates/deployment.yaml", 1),
+        ("src/charts/bar/axis.ts", 5),
+        (".gitlab/ci/test.yml", 1),
+        ("infra/stack.ts", 1),
+        ("src/shop/infra/store.ts", 5),
+        ("composer.json", 2),
     ],
 )
 def test_reversibility_is_that_of_the_worst_file(path, score):
@@ -93,3 +101,9 @@ def test_an_irreversible_change_is_never_applied_unattended(debug, cli, repo, se
 async def test_the_report_gives_no_probability_from_the_shipped_fit(convene):
     text = render(await convene(), "markdown")
     assert ("Uncertainty" in text, "Go ahead" in text, "Chance right" in text) == (True, True, False)
+
+
+async def test_a_disagreement_that_the_tests_settled_is_no_ambiguous_request(convene, server):
+    server.script = seats(*[fix("return 0")] * 3, fix(), fix())
+    found = (await convene(agents=5, test="grep -F 'a + b' calc.py")).uncertainty
+    assert (found.diagnosis, found.explanation) == ("noise", "The tests struck every other approach.")
