@@ -154,3 +154,10 @@ async def test_a_patch_is_not_moved_to_another_file_or_applied_twice(repo, patch
 async def test_a_path_that_could_mean_two_files_is_noted(repo):
     repo.commit({"pkg/calc.py": CALC})
     assert "not pkg/calc.py" in (await council.vote([GIT, GIT], repo=repo.root / "pkg")).agents[0].notes[0]
+
+
+@pytest.mark.parametrize(("header", "meant"), [("", "svc/calc.py"), ("diff --git a/calc.py b/calc.py\n", "calc.py")])
+async def test_in_a_subfolder_a_path_means_what_it_does_to_git_apply(repo, header, meant):
+    repo.commit({"svc/calc.py": repo.read("calc.py")})
+    report = await council.vote([header + RIGHT] * 2, repo=repo.root / "svc")
+    assert f"+++ b/{meant}\n" in report.approaches[0].patch

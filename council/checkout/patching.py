@@ -59,8 +59,10 @@ def _existing(checkout: Checkout, file: FileDiff, notes: list[str]) -> str:
     """`diff -u` may give less of a path than the checkout needs, or more. Any guess is noted."""
     name, subfolder = file.old or "", checkout.location.subfolder
     found = [start for start in {"", subfolder} if os.path.exists(checkout.root / start / name)]
-    if len(found) > 1:
-        notes.append(f"Its {name} is taken to be the one at the root, and not {subfolder}/{name}.")
+    if len(found) > 1:  # As with `git apply`, only git's own diffs always start at the root.
+        meant, other = (name, f"{subfolder}/{name}") if file.is_from_git else (f"{subfolder}/{name}", name)
+        notes.append(f"Its {name} is taken to be {meant}, and not {other}, as seen from the root.")
+        return meant
     if found or file.is_from_git:
         return name
     folder, _, rest = name.partition("/")
