@@ -11,7 +11,7 @@ _TEST = re.compile(
     re.X,
 )
 _DOCS = re.compile(
-    r"""^docs?/ | \.(md|rst|adoc)$
+    r"""^docs?/ | ^(?!(.*/)?(prompts?|templates?|agents|skills)/) .* \.(md|rst|adoc)$
       | (^|/)(README|CHANGES|CHANGELOG|HISTORY|NEWS|AUTHORS)(\.txt)?$""",
     re.X,
 )
