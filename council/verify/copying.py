@@ -1,10 +1,12 @@
 """A copy of the working tree, for where there is no overlay: what is small is copied, and the rest is linked."""
 
 import os
+import re
 import shutil
 import stat
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -18,16 +20,19 @@ _NODE_CACHES = {".cache", ".vite", ".vite-temp", ".vitest"}
 _LARGEST_IGNORED_FILE = 20_000_000
 _IGNORED_BYTES = 100_000_000
 _IGNORED_ENTRIES = 10_000
+# Tests write to these, so they are never linked.
+_DATABASE = re.compile(r"\.(db|db3|sqlite3?|duckdb)([-.](wal|shm|journal))?$")
+_LARGEST_DATABASE = 500_000_000
 _BINARY = getattr(os, "O_BINARY", 0)
 
 
-def _duplicate(source: str, target: str, status: os.stat_result) -> None:
+def _duplicate(source: str, target: str, status: os.stat_result, edit: Callable[[bytes], bytes] = bytes) -> None:
     """`shutil.copy2`, in a third of the system calls for a small file."""
     if status.st_size > 1_000_000:
         shutil.copy2(source, target)
         return
     with open(source, "rb", buffering=0) as original:
-        data = original.read()
+        data = edit(original.read())
     copy = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, stat.S_IMODE(status.st_mode))
     try:
         while data:
@@ -47,6 +52,7 @@ class Copier:
         self._is_link = lru_cache(1)(os.path.islink)  # Files come folder by folder.
         self.dependencies: list[str] = []
         self.linked_files: dict[str, int] = {}
+        self.left_out: list[str] = []
 
     def run(self) -> None:
         files = self._checkout.listing.files
@@ -63,7 +69,7 @@ class Copier:
         with suppress(GitFailed, OSError):
             self._share_history()
 
-    def _copy_file(self, name: str) -> None:
+    def _copy_file(self, name: str, edit: Callable[[bytes], bytes] = bytes) -> None:
         source, target = f"{self._root}/{name}", f"{self._copy}/{name}"
         status = os.lstat(source)
         mode = status.st_mode
@@ -75,7 +81,13 @@ class Copier:
             inside = leads_to.is_relative_to(self._root)
             os.symlink(os.path.relpath(leads_to, os.path.dirname(source)) if inside else leads_to, target)
         elif stat.S_ISREG(mode):
-            _duplicate(source, target, status)
+            _duplicate(source, target, status, edit)
+
+    def _relocated(self, data: bytes) -> bytes:
+        """Generated files, such as CMake's, name the checkout: a build would read its sources and write there."""
+        if self._mounts or b"\0" in data or (root := os.fsencode(self._root)) not in data:
+            return data
+        return re.sub(re.escape(root) + rb"(?![\w.-])", lambda _: os.fsencode(self._copy), data)
 
     def _ignored(self) -> list[str]:
         """Also the empty folders, which git lists nowhere else."""
@@ -105,7 +117,11 @@ class Copier:
                 return [f"{name}/{child}" for child in os.listdir(source)]
         elif stat.S_ISLNK(status.st_mode) or status.st_size <= min(_LARGEST_IGNORED_FILE, self._bytes_left):
             self._bytes_left -= status.st_size
+            self._copy_file(name, self._relocated)
+        elif _DATABASE.search(name) and status.st_size <= _LARGEST_DATABASE:
             self._copy_file(name)
+        elif _DATABASE.search(name) and not self._mounts:
+            self.left_out.append(name)
         else:
             self._link(name)
             self.linked_files[name] = status.st_mtime_ns

@@ -1,16 +1,30 @@
 """Sends imports of the user's checkout to its copy. An editable install would otherwise load unpatched code.
+It also keeps Python from writing to the checkout through the copy's links, as `pip install` would.
 
 This file becomes `sitecustomize.py` for the Python that runs the tests, which may be older than ours.
 """
 
 from __future__ import annotations
 
+import errno
 import importlib.machinery
 import importlib.util
 import json
 import os
 import sys
 from typing import Any
+
+_WRITES = os.O_WRONLY | os.O_RDWR
+# For each event, the arguments that name an entry of a folder which it makes or removes.
+_ENTRIES = {
+    "os.mkdir": [0],
+    "os.remove": [0],
+    "os.rmdir": [0],
+    "shutil.rmtree": [0],
+    "os.rename": [0, 1],
+    "os.link": [1],
+    "os.symlink": [1],
+}
 
 
 class Redirect:
@@ -23,6 +37,20 @@ class Redirect:
         if not real.startswith(self.original) or real.startswith(self.borrowed):
             return path
         return os.path.normpath(self.copy + real[len(self.original) :])
+
+    def guard(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and arguments[2] & _WRITES and not isinstance(arguments[0], int):
+            self._refuse(os.fsdecode(arguments[0]))
+        for index in _ENTRIES.get(event, ()):
+            self._refuse(os.path.dirname(os.fsdecode(arguments[index]).rstrip(os.sep)))
+
+    def _refuse(self, path: str) -> None:
+        try:
+            real = os.path.join(os.path.realpath(path), "")
+        except Exception:  # A test may have removed its working folder, or mocked `os`.
+            return
+        if real.startswith(self.original):
+            raise OSError(errno.EROFS, "council's test runs may not write to your own checkout", path)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
@@ -43,6 +71,8 @@ if __name__ == "sitecustomize":
         redirect = Redirect(**json.load(file))
     sys.path[:] = [redirect.moved(entry) for entry in sys.path if entry != here]
     sys.meta_path.insert(0, redirect)
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(redirect.guard)
     shadowed = importlib.machinery.PathFinder.find_spec("sitecustomize")
     if shadowed and shadowed.loader:
         shadowed.loader.exec_module(importlib.util.module_from_spec(shadowed))

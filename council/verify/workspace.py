@@ -1,5 +1,6 @@
 """Stages one run: a throwaway view of the checkout with a fix in it, and the command line that enters it."""
 
+import glob
 import json
 import os
 import re
@@ -25,6 +26,7 @@ class Stage:
     written: Path
     temporary: Path
     linked_files: dict[str, int] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
 
 
 class Workspaces:
@@ -49,7 +51,8 @@ class Workspaces:
         if self.overlays:
             mounts, written = sandbox.overlay(self._root, place), place / "written"
             _write(self._root, place / "fix", [change for change in changes if change.after is not None])
-            if deleted := [str(self._root / change.path) for change in changes if change.after is None]:
+            deleted = [str(self._root / change.path) for change in changes if change.after is None]
+            if deleted := deleted + [str(cache) for change in changes for cache in _bytecode(self._root / change.path)]:
                 command = f"rm -f -- {shlex.join(deleted)} || exit\n{command}"
         else:
             mounts, written = self._mounted_copy(place, changes), place / "copy"
@@ -97,9 +100,15 @@ class Workspaces:
         command = re.sub(r"\bPYTHONPATH=", lambda _: f"PYTHONPATH={shlex.quote(str(hook))}{os.pathsep}", command)
         prefix = sandbox.sandbox_exec(self._root, place, network) if self._sandbox else []
         arguments = [*map(str, prefix), "sh", "-c", command] if prefix else ["--shell", command]
-        return Stage(
-            arguments, copy / folder, env | {"PWD": str(copy / folder)}, copy, place / "tmp", copier.linked_files
-        )
+        env["PWD"] = str(copy / folder)
+        if any((self._root / name / "pyvenv.cfg").exists() for name in copier.dependencies):
+            env["UV_NO_SYNC"] = "1"  # `uv run` would point the user's own environment at the copy.
+        return Stage(arguments, copy / folder, env, copy, place / "tmp", copier.linked_files, copier.left_out)
+
+
+def _bytecode(source: Path) -> list[Path]:
+    """Some kinds are loaded without a look at their source."""
+    return list(source.parent.glob(f"__pycache__/{glob.escape(source.stem)}.*.pyc")) if source.suffix == ".py" else []
 
 
 def _spellings(root: Path) -> list[str]:

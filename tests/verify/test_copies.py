@@ -1,4 +1,5 @@
 import os
+import py_compile
 import shutil
 import signal
 import subprocess
@@ -145,3 +146,42 @@ async def test_runs_go_one_at_a_time_unless_jobs_says_otherwise(repo, tmp_path, 
 async def test_a_command_that_enters_the_checkout_from_home_gets_the_copy(repo, mode, monkeypatch, folder):
     monkeypatch.setenv("HOME", str(repo.root.parent))
     assert await outcomes(repo, f"cd {folder} && touch made && grep -q + calc.py", **mode) == ["fixed", "still_fails"]
+
+
+async def test_a_large_database_is_copied_since_tests_write_to_it(repo, mode, monkeypatch):
+    repo.commit({".gitignore": "*.db\n"})
+    repo.write({"dev.db": "x" * 5000})
+    monkeypatch.setattr(copying, "_LARGEST_IGNORED_FILE", 1000)
+    assert await outcomes(repo, f"grep -q x dev.db && echo >dev.db && {CHECK}", **mode) == ["fixed", "still_fails"]
+
+
+async def test_a_database_too_large_to_copy_is_left_out_and_never_linked(repo, monkeypatch):
+    repo.commit({".gitignore": "*.db\n"})
+    repo.write({"dev.db": "x" * 5000})
+    for limit in ("_LARGEST_IGNORED_FILE", "_LARGEST_DATABASE"):
+        monkeypatch.setattr(copying, limit, 1000)
+    report = await council.vote([RIGHT, WRONG], test=f"echo >dev.db && {CHECK}", sandbox=False)
+    assert (len(repo.read("dev.db")), "ran without dev.db" in report.warnings[-1]) == (5000, True)
+
+
+@pytest.mark.parametrize(
+    "harm", ["open(p, 'w')", "os.remove(p)", "os.rename(p, 'x')", "shutil.rmtree('.venv/lib')", "os.mkdir('.venv/x')"]
+)
+async def test_python_cannot_write_to_the_users_own_environment(repo, harm):
+    repo.commit({".gitignore": ".venv/\n"})
+    repo.write({".venv/pyvenv.cfg": "", ".venv/lib/a.py": "kept"})
+    command = f"""! python -c "import os, shutil; p = '.venv/lib/a.py'; {harm}" && {CHECK}"""
+    assert await outcomes(repo, command, sandbox=False) == ["fixed", "still_fails"]
+    assert repo.read(".venv/lib/a.py") == b"kept"
+
+
+async def test_a_generated_build_folder_that_names_the_checkout_builds_the_copy(repo, mode):
+    repo.commit({".gitignore": "build/\n"})
+    repo.write({"build/run.sh": f"cp {repo.root}/calc.py {repo.root}/build/out"})
+    assert await outcomes(repo, "sh build/run.sh && grep -F 'a + b' build/out", **mode) == ["fixed", "still_fails"]
+
+
+async def test_bytecode_that_never_checks_its_source_does_not_hide_a_fix(repo, mode):
+    repo.commit({".gitignore": "__pycache__/\n"})
+    py_compile.compile("calc.py", invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+    assert await outcomes(repo, CHECK, **mode) == ["fixed", "still_fails"]
