@@ -103,6 +103,7 @@ class Deliberation:
             )
         uncertainty = assess(tally.approaches, candidates, len(seats), self.calibration)
         winning = candidates[tally.approaches[0].selected_agent].agent.diff if tally.winner else ""
+        doubts = proof.doubts + (proof.shortfall(tally.approaches[0]) if tally.approaches else [])
         unneeded = [AgentReport(id=n, error="It was not needed.") for n in range(len(seats) + 1, convened + 1)]
         return Report(
             run_id=run_id,
@@ -119,9 +120,7 @@ class Deliberation:
             testing=proof.testing,
             verification=proof.verification,
             seconds=round(time.monotonic() - self.started, 2),
-            warnings=list(
-                dict.fromkeys([*self.warnings, *(self.lab.warnings if self.lab else []), *proof.doubts, *missing])
-            ),
+            warnings=list(dict.fromkeys([*self.warnings, *(self.lab.warnings if self.lab else []), *doubts, *missing])),
         )
 
     async def group(self, candidates: dict[int, Candidate]) -> tuple[list[Group], GroupedBy]:

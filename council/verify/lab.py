@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import os
+import re
 import shlex
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager, suppress
@@ -21,6 +22,7 @@ from council.verify.junit import State, collecting, read_report, read_results
 from council.verify.workspace import Stage, Workspaces
 
 _TAIL_BYTES = 4000
+_OWN_REPORT = re.compile(r"""--junit-?xml[= ]+["']?([^\s"';&|]+)""")
 _INSTALL = "On Linux, install bubblewrap"
 
 
@@ -34,7 +36,8 @@ class Result:
 
     @property
     def passed(self) -> bool:
-        return self.status == 0
+        """A pipe or a second command can hide a runner's status, so its list of tests counts too."""
+        return self.status == 0 and "failed" not in self.tests.values()
 
 
 class Lab:
@@ -65,16 +68,16 @@ class Lab:
             place = next(self._places)
             try:
                 stage = await asyncio.to_thread(self.workspaces.stage, place, changes, command, folder, network)
-                result = await self._execute(stage, place, folder)
+                result = await self._execute(stage, place, folder, self._report_patterns(command))
             except OSError as error:
                 raise SetupError(f"Cannot make a copy to test in: {error}\nSet TMPDIR to a folder with room.") from None
         await asyncio.to_thread(guardian.remove, str(place))
         return result
 
-    async def _execute(self, stage: Stage, place: Path, folder: str) -> Result:
+    async def _execute(self, stage: Stage, place: Path, folder: str, patterns: list[str]) -> Result:
         junit = stage.temporary / "council-junit.xml"
         stage.env["PYTEST_ADDOPTS"] = f"{stage.env.get('PYTEST_ADDOPTS', '')} --junitxml={shlex.quote(str(junit))}"
-        for stale in self._reports(stage, folder):
+        for stale in _reports(stage, folder, patterns):
             stale.unlink()
         status = None
         with open(place / "output", "w+b") as log, collecting(junit) as documents:
@@ -88,12 +91,20 @@ class Lab:
         for name, changed in stage.linked_files.items():
             if not (path := self.checkout.root / name).exists() or path.stat().st_mtime_ns != changed:
                 self.warnings.append(f"{name} changed during a test run. It is too large to copy, so it was linked.")
-        reports = [read_report(path) for path in self._reports(stage, folder)] or documents
+        for name in stage.left_out:
+            self.warnings.append(f"The tests ran without {name}: it is too large to copy, and a link might harm it.")
+        reports = [read_report(path) for path in _reports(stage, folder, patterns)] or documents
         return Result(status, redacted(printable(output)).strip(), read_results(reports))
 
-    def _reports(self, stage: Stage, folder: str) -> list[Path]:
-        found = (stage.written / folder).glob(self.settings.junit) if self.settings.junit else []
-        return sorted(path for path in found if path.is_file() and path.resolve().is_relative_to(stage.written))
+    def _report_patterns(self, command: str) -> list[str]:
+        """A report that the command asks of pytest takes the place of the one that we ask for."""
+        named = [self.settings.junit] if self.settings.junit else _OWN_REPORT.findall(command)
+        return [pattern for pattern in named if _is_inner_glob(Path(pattern))]
+
+
+def _reports(stage: Stage, folder: str, patterns: list[str]) -> list[Path]:
+    found = {path for pattern in patterns for path in (stage.written / folder).glob(pattern)}
+    return sorted(path for path in found if path.is_file() and path.resolve().is_relative_to(stage.written))
 
 
 def _is_inner_glob(pattern: Path) -> bool:

@@ -28,8 +28,19 @@ def _alters_tests(change: FileChange, command: str) -> bool:
     if is_test(change.path) or _CONFIGURATION.search(change.path):
         return True
     if name.lower() in ("makefile", "gnumakefile"):
-        return bool(re.search(r"\bmake\b", command))
+        before, after = (_test_rules(data, command) for data in (change.before, change.after))
+        return bool(re.search(r"\bmake\b", command)) and before != after
     return _test_settings(name, change.before) != _test_settings(name, change.after)
+
+
+def _test_rules(makefile: bytes | None, command: str) -> list[str]:
+    """The rules and variables that speak of tests, and the targets that the command names. The rest is the build."""
+    entries = re.findall(r"^[^\t\n].*(?:(?:(?<=\\)\n|\n+\t).*)*", decode(makefile or b"").replace("\r", ""), re.M)
+    return [
+        entry
+        for entry in entries
+        if re.search("test|check", entry, re.I) or set(entry.partition(":")[0].split()) & set(command.split())
+    ]
 
 
 def _test_settings(name: str, data: bytes | None) -> object:

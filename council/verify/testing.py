@@ -8,6 +8,7 @@ from council.errors import SetupError
 from council.evidence import FixResult, Outcome, Testing
 from council.tasks import together
 from council.text import one_line
+from council.verify.installed import installed_twin
 from council.verify.lab import Lab, Result
 from council.verify.protected import separate
 
@@ -68,9 +69,20 @@ async def run_fixes(lab: Lab, fixes: list[Fix]) -> Testing:
         lab.warnings.append("Files in the checkout changed while the fixes were tested, so a result may be unfair.")
     results = [compare(before, after, fix.agents) for after, fix in zip(runs, fixes, strict=True)]
     _strike_the_outdone(results, runs)
+    if all(result.outcome in ("still_fails", "passed_all_along") for result in results):
+        _doubt_that_fixes_ran(lab, fixes)
     return Testing(
         command=command, sandbox=lab.sandbox, passed_before=before.passed, output_before=before.output, results=results
     )
+
+
+def _doubt_that_fixes_ran(lab: Lab, fixes: list[Fix]) -> None:
+    changes = [change for fix in fixes for change in fix.changes]
+    if twin := installed_twin(lab.checkout.root, lab.checkout.location.subfolder, changes):
+        lab.warnings.append(
+            f"No fix changed a result, so the tests may have loaded the installed copy {twin} instead. "
+            "Install the project editably: pip install -e ."
+        )
 
 
 def _strike_the_outdone(results: list[FixResult], runs: list[Result]) -> None:

@@ -32,6 +32,17 @@ class Proof:
             doubts.append("No reproduction failed before its fix and passed after it, so --verify shows nothing.")
         return doubts
 
+    def shortfall(self, leader: Approach) -> list[str]:
+        """A warning if the selected fix stands, but leaves failing a test that another standing fix mends."""
+        if not self.testing or not (own := self.testing.of(leader.selected_agent)) or own.struck:
+            return []
+        return [
+            f"The selected fix leaves {one_line(', '.join(sorted(left)), 200)} failing, which the fix of agent "
+            f"{other.agents[0]} mends. If that is part of this bug, take that one."
+            for other in self.testing.results
+            if not other.struck and (left := set(own.still_failing) & set(other.now_passing))
+        ][:1]
+
     def could_overturn(self, leader: Approach, seats_left: int) -> bool:
         """Whether evidence from seats yet to come could unseat the leader, whatever its votes."""
         awaits_green = self.testing and not self.testing.passed_before and not any(map(self.turns_green, leader.agents))

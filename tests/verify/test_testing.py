@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 import council
@@ -171,3 +173,34 @@ def test_a_bad_junit_pattern_is_refused(debug, pattern):
 async def test_agreement_on_a_fix_that_the_tests_strike_is_no_certainty(repo):
     uncertainty = (await council.vote([WRONG] * 3, test=CHECK)).uncertainty
     assert (uncertainty.index, uncertainty.band) == (1, "high")
+
+
+@pytest.mark.parametrize("tail", ["| tee log.txt", "; true", "--junitxml=out/r.xml"])
+async def test_the_list_of_tests_decides_however_pytest_is_called(repo, mode, tail):
+    repo.commit({"test_calc.py": SUITE})
+    report = await council.vote([RIGHT, *[returning("a - b - 0")] * 2], test=f"pytest -q -p no:asyncio {tail}", **mode)
+    assert (report.testing.passed_before, report.winner, report.approaches[0].agents) == (False, "A", [1])
+
+
+async def test_a_winner_that_mends_less_than_another_fix_is_warned_of(repo):
+    repo.commit({"test_calc.py": SUITE + "def test_twice(): assert add(2, 2) == 4\n"})
+    partial = returning("a + b if a == b else a - b")
+    report = await council.vote([RIGHT, partial, partial], test="pytest -q -p no:asyncio")
+    assert "leaves test_calc::test_bug failing, which the fix of agent 1 mends" in report.warnings[-1]
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+async def test_a_fix_may_change_the_build_in_a_makefile_but_not_its_tests(repo):
+    makefile = "SIGN = -\n\nout:\n\techo $(SIGN) >out\n\nci: out\n\t@echo running\n\n\tgrep + out\n"
+    repo.commit({"Makefile": makefile})
+    patches = [diff(makefile, makefile.replace(*edit), "Makefile") for edit in [("= -", "= +"), ("grep +", "true")]]
+    report = await council.vote(patches, test="make ci")
+    assert [result.outcome for result in report.testing.results] == ["fixed", "still_fails"]
+
+
+async def test_an_installed_copy_that_hides_the_fixes_is_named(repo):
+    installed = ".venv/lib/python3.11/site-packages/calc.py"
+    repo.commit({".gitignore": ".venv/\n"})
+    repo.write({".venv/pyvenv.cfg": "", installed: repo.read("calc.py")})
+    report = await council.vote([RIGHT, WRONG], test=f"grep -F 'a + b' {installed}")
+    assert any(installed in warning and "pip install -e" in warning for warning in report.warnings)
