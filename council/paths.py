@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 _TEST = re.compile(
     r"""(^|/)(tests?|__tests__|__snapshots__|__mocks__|testdata|test_data|e2e)/ | ^specs?/
       | (^|/)(test_[^/]*|tests?\.(py|[cm]?[jt]s|sh|rs)|conftest\.py|run_?tests?\.\w+)$
-      | [._-](tests?|spec)\.\w+$ | [a-z0-9](Tests?|IT)\.(java|kt|cs|scala|php|swift)$""",
+      | [._-]tests?\.\w+$ | [._-]spec\.(rb|cr|lua|sh|coffee|[cm]?[jt]sx?)$
+      | [a-z0-9](Tests?|IT)\.(java|kt|cs|scala|php|swift)$""",
     re.X,
 )
 _DOCS = re.compile(

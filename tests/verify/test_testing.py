@@ -204,3 +204,10 @@ async def test_an_installed_copy_that_hides_the_fixes_is_named(repo):
     repo.write({".venv/pyvenv.cfg": "", installed: repo.read("calc.py")})
     report = await council.vote([RIGHT, WRONG], test=f"grep -F 'a + b' {installed}")
     assert any(installed in warning and "pip install -e" in warning for warning in report.warnings)
+
+
+async def test_a_source_file_named_for_a_specification_is_no_test(repo):
+    repo.commit({"type_spec.py": repo.read("calc.py")})
+    fixes = [returning(expression, "type_spec.py") for expression in ("a * b", "a + b")]
+    report = await council.vote(fixes, test=CHECK.replace("calc", "type_spec"))
+    assert (report.winner, report.approaches[0].agents) == ("A", [2])
