@@ -15,12 +15,24 @@ _CONFIGURATION = re.compile(
              | \.mocharc[.\w]* | phpunit\.xml(\.dist)? | \.rspec | (pytest|unittest)(\.py|/__(init|main)__\.py) )$""",
     re.X,
 )
+# A top-level test module, which ends at the first brace in column one.
+_RUST_TESTS = re.compile(rb"^#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub )?mod (\w+) \{\s*\n(?s:.*?)^\}", re.M)
 
 
 def separate(changes: list[FileChange], command: str) -> tuple[list[FileChange], list[str]]:
-    """The changes to run with, and the paths of those left out."""
-    left_out = [change.path for change in changes if _alters_tests(change, command)]
-    return [change for change in changes if change.path not in left_out], left_out
+    """The changes to run with, and the paths of those left out in whole or in part."""
+    kept = [_with_inline_tests_restored(change) for change in changes if not _alters_tests(change, command)]
+    return kept, [change.path for change in changes if change not in kept]
+
+
+def _with_inline_tests_restored(change: FileChange) -> FileChange:
+    """Rust keeps unit tests in the source file."""
+    if not (change.path.endswith(".rs") and change.before and change.after):
+        return change
+    originals = {module[1]: module[0] for module in _RUST_TESTS.finditer(change.before)}
+    after = _RUST_TESTS.sub(lambda module: originals.pop(module[1], module[0]), change.after)
+    removed = [module for name, module in originals.items() if not re.search(rb"^(pub )?mod %b\b" % name, after, re.M)]
+    return change.model_copy(update={"after": b"\n".join([after, *removed])})
 
 
 def _alters_tests(change: FileChange, command: str) -> bool:
