@@ -110,7 +110,7 @@ def _highlights(report: Report) -> list[Block]:
             ("Evidence", agent.evidence),
             ("Insight", approach.insight and f"{approach.insight} (the judge)"),
         ]
-        said = [(label, text) for label, text in rows if text] or [("Changes", approach.description)]
+        said = [(label, text) for label, text in rows if text] or [("Approach", approach.description)]
         source = f"in the words of agent {agent.id}" if agent.root_cause else ""
         blocks.append(Facts(said, f"{title} {approach.label}", source, _tone(report, approach)))
         if len(approach.variants) > 1:
