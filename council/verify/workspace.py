@@ -51,9 +51,10 @@ class Workspaces:
         if self.overlays:
             mounts, written = sandbox.overlay(self._root, place), place / "written"
             _write(self._root, place / "fix", [change for change in changes if change.after is not None])
-            deleted = [str(self._root / change.path) for change in changes if change.after is None]
-            if deleted := deleted + [str(cache) for change in changes for cache in _bytecode(self._root / change.path)]:
-                command = f"rm -f -- {shlex.join(deleted)} || exit\n{command}"
+            deleted = [self._root / change.path for change in changes if change.after is None]
+            stale = [cache for change in changes for cache in _bytecode(self._root / change.path)]
+            if deleted or stale:
+                command = f"rm -f -- {shlex.join(map(str, deleted + stale))} || exit\n{command}"
         else:
             mounts, written = self._mounted_copy(place, changes), place / "copy"
         seen_at = self._root if self.overlays else place / "origin"
