@@ -88,6 +88,10 @@ def printable(text: str) -> str:
     return spelled_out(_ESCAPE_SEQUENCE.sub("", text))
 
 
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]
+
+
 def one_line(text: str, width: int = 200) -> str:
     line = " ".join(printable(text[: width * 20]).split())
     return line if len(line) <= width else line[: width - 3] + "..."

@@ -14,7 +14,7 @@ from council import examples
 from council.errors import SetupError
 from council.evaluation.reading import text_of, validated
 from council.report import Verdict
-from council.text import one_line
+from council.text import last_line, one_line
 
 Requirement = Annotated[str, Field(pattern=r"^\w[\w.\[\],=<>!~+-]*$")]
 _BUILD_SECONDS = 600
@@ -62,7 +62,7 @@ class Case(BaseModel):
             raise SetupError("Building a case takes pip or uv. Install either.")
         done = subprocess.run([*installer, *options, *wanted], capture_output=True, text=True, timeout=_BUILD_SECONDS)
         if done.returncode:
-            raise SetupError(f"Cannot install {wanted[0]}: {one_line(done.stderr.strip().rpartition(chr(10))[2])}")
+            raise SetupError(f"Cannot install {wanted[0]}: {one_line(last_line(done.stderr))}")
         for extra in [*folder.glob("*.dist-info"), *folder.glob("bin")]:
             shutil.rmtree(extra)
         (folder / ".lock").unlink(missing_ok=True)

@@ -24,7 +24,7 @@ from council.report import Report, Verdict
 from council.runs.store import Store
 from council.settings import Settings
 from council.settings.schema import USD_PER_SEAT
-from council.text import one_line, redacted
+from council.text import last_line, one_line, redacted
 from council.verify.lab import Lab, open_lab
 from council.voting.grouping import Candidate, Group
 from council.voting.tally import Proof
@@ -129,7 +129,7 @@ async def _mark(lab: Lab, case: Case, verdict: Verdict | None, changes: list[Fil
         return verdict == case.facts.expect, None
     check = FileChange(path=_CHECK, before=None, after=(case.check or "").encode())
     result = await lab.run(f"PYTHONPATH=. {shlex.quote(sys.executable)} {_CHECK}", [*changes, check])
-    return result.passed, None if result.passed else one_line(result.output.rpartition("\n")[2], 120)
+    return result.passed, None if result.passed else one_line(last_line(result.output), 120)
 
 
 def describe(trials: list[Trial], as_json: bool) -> str:

@@ -7,7 +7,7 @@ from council.ballot import FileChange
 from council.errors import SetupError
 from council.evidence import FixResult, Outcome, Testing
 from council.tasks import together
-from council.text import one_line
+from council.text import last_line, one_line
 from council.verify.installed import installed_twin
 from council.verify.lab import Lab, Result
 from council.verify.protected import separate
@@ -39,9 +39,7 @@ async def run_untouched(lab: Lab) -> None:
     found_none = result.status == _NO_TESTS_COLLECTED and re.search("no tests ran|deselected", result.output, re.I)
     complaint = None if result.passed or result.tests else _CANNOT_RUN.search(result.output)
     if complaint or found_none or result.status in (126, 127, 9009):
-        cause = (
-            result.output[complaint.start() :].partition("\n")[0] if complaint else result.output.rpartition("\n")[2]
-        )
+        cause = result.output[complaint.start() :].partition("\n")[0] if complaint else last_line(result.output)
         raise SetupError(
             f"The test command cannot run (status {result.status}): {one_line(cause)}\n"
             "Check that it runs from this folder, and give it to --test as one quoted string."
