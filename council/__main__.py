@@ -13,6 +13,8 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     # The SDKs define thousands of classes. Collecting among them slows both the start and the exit.
     gc.set_threshold(500_000)
+    # The thread that reads the checkout waits this long for its turn after each system call, while the SDK loads.
+    sys.setswitchinterval(0.0001)
     try:
         from council.cli.main import keep_only, run  # Imported here, so that Ctrl-C during the import is caught too.
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from council.agent.search import hits_in_file
+from council.agent.git_grep import hits_in_file
 from council.checkout.output import capped, take, window
 from council.errors import Refused
 from council.util.text import counted

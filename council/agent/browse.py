@@ -1,8 +1,8 @@
 """The `read`, `ls` and `glob` tools."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable
+from bisect import bisect_left
+from collections.abc import Callable
 
 from council.checkout.output import capped, take, window
 from council.checkout.tree import Checkout, as_typed
@@ -52,14 +52,14 @@ def ls(checkout: Checkout, path: str = "") -> str:
     if folder in checkout.files and checkout.is_visible(folder):
         return f"{folder} is a file. Use read."
     prefix, baseline = folder + "/" if folder else "", checkout.tree.baseline
-    sizes = _children(checkout.files, prefix)
+    sizes = _children(checkout.tree.sorted_files, prefix)
     entries = [
         f"{name} ({'submodule, ' if prefix + name in baseline.repositories else ''}{counted(size, 'file')})"
         for name, size in sorted(sizes.items())
         if name.endswith("/") and not checkout.is_hidden(prefix + name)
     ]
     left_out = {name[len(prefix) :] + "/": why for name, why in baseline.left_out.items() if name.startswith(prefix)}
-    sparse = _children(baseline.outside_sparse_checkout, prefix).keys() - sizes.keys()
+    sparse = _children(sorted(baseline.outside_sparse_checkout), prefix).keys() - sizes.keys()
     left_out |= dict.fromkeys(sparse, "left out of this sparse checkout")
     entries += [f"{name} ({why})" for name, why in sorted(left_out.items()) if not checkout.is_hidden(prefix + name)]
     files = (name for name in sorted(sizes) if not name.endswith("/") and checkout.is_visible(prefix + name))
@@ -71,15 +71,28 @@ def ls(checkout: Checkout, path: str = "") -> str:
     return capped([f"{folder or '.'}/", *entries], _MAX_NAMES, "use glob to find a name")
 
 
-def _children(paths: Iterable[str], prefix: str) -> Counter[str]:
+def _children(sorted_paths: list[str], prefix: str) -> dict[str, int]:
     """The names directly in a folder, each with the number of files that it holds. A folder's name ends in a slash."""
-    return Counter("".join(path[len(prefix) :].partition("/")[:2]) for path in paths if path.startswith(prefix))
+    sizes, start = {}, bisect_left(sorted_paths, prefix)
+    while start < len(sorted_paths) and sorted_paths[start].startswith(prefix):
+        name, slash, _ = sorted_paths[start][len(prefix) :].partition("/")
+        # "0" is the character after "/", so this is where the folder's paths end.
+        end = bisect_left(sorted_paths, f"{prefix}{name}0", start) if slash else start + 1
+        sizes[name + slash], start = end - start, end
+    return sizes
 
 
 def glob(checkout: Checkout, pattern: str) -> str:
-    matches = matcher(pattern.removeprefix(f"{checkout.root}/"))
-    found = (path for path in sorted(filter(matches, checkout.files)) if checkout.is_visible(path))
-    return capped(found, _MAX_NAMES, "use a narrower pattern") or "No files match."
+    pattern = pattern.removeprefix(f"{checkout.root}/")
+    matches, word = matcher(pattern), _word_in_every_match(pattern)
+    found = filter(matches, [path for path in checkout.tree.sorted_files if word in path])
+    return capped(filter(checkout.is_visible, found), _MAX_NAMES, "use a narrower pattern") or "No files match."
+
+
+def _word_in_every_match(pattern: str) -> str:
+    """It rules out most paths of a large checkout far more quickly than the pattern does."""
+    outside_choices = re.sub(r"(?s)[\[{].*[\]}]", "*", as_typed(pattern))
+    return "" if pattern.startswith("!") else max(re.findall(r"[A-Za-z0-9]+", outside_choices), key=len, default="")
 
 
 def matcher(pattern: str) -> Callable[[str], bool]:

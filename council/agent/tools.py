@@ -12,7 +12,6 @@ from council.agent.search import Searcher
 from council.checkout.tree import Checkout
 from council.data.conversation import ToolCall
 from council.errors import Refused
-from council.source.encoding import detect
 
 
 class ReadingCall(BaseModel):
@@ -87,9 +86,8 @@ class ReadingTools:
         self._outputs: dict[ReadingCall, asyncio.Future[ToolOutput]] = {}
 
     def warm_up(self) -> None:
-        """Starts slow work that the first calls will need, so that it overlaps with the first request."""
-        for work in (lambda: detect(b"a"), self.searcher.prepare):
-            threading.Thread(target=work, daemon=True).start()
+        """Starts the scan that a search will need, so that it overlaps with the first request."""
+        threading.Thread(target=self.searcher.prepare, daemon=True).start()
 
     async def run(self, call: ToolCall) -> ToolOutput:
         arguments = toolspec.parse(READING_TOOLS[call.name], call)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from council.checkout import disk
-from council.checkout.fixed_tree import FixedTree
+from council.checkout.fixed_tree import FixedTree, folders_of
 from council.checkout.git import Git, GitFailed, blob_id
 from council.checkout.location import Location
 from council.checkout.repository import SUBMODULE, NestedRepository, Repository, current_position
@@ -46,8 +46,18 @@ class _Capture:
         self._add_repository("")
         self._keep_contents()
         tree = FixedTree(self._root, self._baseline, self._repositories, self._committed)
-        self._baseline.other_folders = sorted(tree.other_folders_in(tree.folders))
+        self._baseline.other_folders = sorted(self._other_folders(tree))
         return tree
+
+    def _other_folders(self, tree: FixedTree) -> set[str]:
+        """git finds most of them. Listing every folder from here would hold up the start in a large checkout."""
+        baseline = self._baseline
+        found = {folder for repository in self._repositories.values() for folder in repository.untracked_folders()}
+        # Near these paths the index and the baseline differ, so git's answer does not hold.
+        differing = [*baseline.changed, *baseline.deleted, *baseline.outside_sparse_checkout, *baseline.left_out]
+        differing += [prefix for prefix in self._repositories if prefix]
+        found |= tree.other_folders_in(folders_of(differing) & tree.folders)
+        return {folder for folder in found - tree.folders if folder.rpartition("/")[0] in tree.folders}
 
     def _add_repository(self, prefix: str) -> None:
         git, baseline = Git(self._root / prefix), self._baseline
@@ -65,7 +75,7 @@ class _Capture:
                 nested.add(path)
                 if path in committed and not committed[path].startswith("160000"):
                     baseline.deleted.append(path)
-            elif path in status.outside_sparse_checkout:
+            elif path in status.skipped and not mode:
                 baseline.outside_sparse_checkout.append(path)
             elif not mode:
                 baseline.deleted.append(path)

@@ -54,3 +54,12 @@ def content(path: Path) -> bytes | None:
         return path.read_bytes() if stat.S_ISREG(status.st_mode) and status.st_size <= limits.FILE_BYTES else None
     except OSError:
         return None
+
+
+def head(path: Path) -> bytes:
+    """Enough of a regular file to tell what kind it is."""
+    try:
+        with path.open("rb") as file:
+            return file.read(8000)
+    except OSError:
+        return b""

@@ -85,7 +85,9 @@ def fix_from_edits(checkout: Checkout, edits: list[Edit]) -> Fix:
     if len(edits) > limits.EDITS or sum(len(edit.new or "") for edit in edits) > limits.PATCH_BYTES:
         raise Refused(f"A fix may have {limits.EDITS} edits and {limits.PATCH_BYTES:,} bytes at most.")
     with _EDITING:
-        return _edited(checkout, edits)
+        if (key := tuple(edits)) not in checkout.known_fixes:
+            checkout.known_fixes[key] = _edited(checkout, edits)
+        return checkout.known_fixes[key]
 
 
 def _edited(checkout: Checkout, edits: list[Edit]) -> Fix:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from council.checkout import disk
 from council.checkout.git import Git, GitFailed, blob_id
@@ -16,6 +17,21 @@ from council.util.text import one_line
 _GONE = "a repository that was removed, or lost its commit, after the run began"
 
 
+class Drift(NamedTuple):
+    """The files of a baseline that a search of the disk would get wrong."""
+
+    moved: set[str]
+    # git was told to skip these on disk, and its search does too.
+    skipped: set[str]
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """All folders above these paths."""
+    parents = {path.rpartition("/")[0] for path in paths}
+    ancestors = {path[:at] for path in parents for at, char in enumerate(path) if char == "/"}
+    return {"", *parents, *ancestors} if parents else set()
+
+
 class FixedTree:
     """It lists hidden files too, since test copies need them. `Checkout` decides what a model may see."""
 
@@ -23,9 +39,10 @@ class FixedTree:
         self, root: Path, baseline: Baseline, repositories: dict[str, Repository], committed: dict[str, str]
     ) -> None:
         self.root, self.baseline, self.repositories, self._committed = root, baseline, repositories, committed
-        self.files = {path for path, facts in committed.items() if not facts.startswith("160000")}
-        self.files -= {*baseline.deleted, *baseline.outside_sparse_checkout}
-        self.files |= baseline.changed.keys()
+        absent = {*baseline.deleted, *baseline.outside_sparse_checkout, *baseline.changed}
+        kept = [path for path, facts in committed.items() if facts[:6] != "160000" and path not in absent]
+        self.sorted_files = sorted([*kept, *baseline.changed])
+        self.files = set(self.sorted_files)
         self._compared: dict[tuple[str, str], bool] = {}
 
     @classmethod
@@ -56,8 +73,7 @@ class FixedTree:
 
     @cached_property
     def folders(self) -> set[str]:
-        parents = {path.rpartition("/")[0] for path in self.files}
-        return {"", *parents, *(path[:at] for path in parents for at, char in enumerate(path) if char == "/")}
+        return {"", *folders_of(self.sorted_files)}
 
     def repository_of(self, path: str) -> Repository:
         """The innermost one that holds the path."""
@@ -104,15 +120,21 @@ class FixedTree:
 
     def moved(self) -> set[str]:
         """The paths that have been changed, added or removed since the baseline was taken."""
-        modes: dict[str, int] = {}
+        return self.drift(with_added=True).moved
+
+    def drift(self, with_added: bool = False) -> Drift:
+        modes, skipped = dict[str, int](), set[str]()
         for prefix, repository in self.repositories.items():
             try:
-                modes |= repository.status().modes
+                status = repository.status(untracked=with_added)
+                modes |= status.modes
+                skipped |= status.skipped & self.files
             except GitFailed:
                 modes |= {path: 0 for path in self.files if path.startswith(prefix)}
         for path in {*self.baseline.changed, *self.baseline.deleted} - modes.keys():
             modes[path] = int(self._committed.get(path, "0")[:6], 8)
-        return {path for path, mode in modes.items() if self._differs(path, 0 if mode == SUBMODULE else mode)}
+        moved = {path for path, mode in modes.items() if self._differs(path, 0 if mode == SUBMODULE else mode)}
+        return Drift(moved, skipped)
 
     def _differs(self, path: str, mode_now: int) -> bool:
         if path not in self.files:

@@ -16,6 +16,7 @@ from council.util.text import one_line
 REGULAR, LINK, SUBMODULE = 0o100644, 0o120000, 0o160000
 # In `git ls-files -v`: untracked files, and those that git was told not to check.
 _UNCHECKED = re.compile(rb"\0([?Ssh]) ([^\0]+)")
+_TREE_ENTRY = re.compile(r"([^\t]+)\t([^\0]+)\0")
 _EMPTY_TREES = {
     "sha1": "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
     "sha256": "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
@@ -34,7 +35,8 @@ class Status:
 
     modes: dict[str, int] = field(default_factory=dict)
     untracked: set[str] = field(default_factory=set)
-    outside_sparse_checkout: set[str] = field(default_factory=set)
+    # Marked skip-worktree, as the files outside a sparse checkout are.
+    skipped: set[str] = field(default_factory=set)
 
 
 class Repository:
@@ -61,25 +63,31 @@ class Repository:
 
     def committed(self) -> dict[str, str]:
         """For each path in the commit, `MODE TYPE ID`."""
-        entries = self.git.names("ls-tree", "-r", "-z", self.position.commit or self.empty_tree)
-        return {self.prefix + path: facts for facts, _, path in (entry.partition("\t") for entry in entries)}
+        listing = self.git.text("ls-tree", "-r", "-z", self.position.commit or self.empty_tree)
+        return {self.prefix + path: facts for facts, path in _TREE_ENTRY.findall(listing)}
 
-    def status(self, path: str = "") -> Status:
+    def status(self, path: str = "", untracked: bool = True) -> Status:
         """It goes by git's index, so it is quick, and it may name a file that was only touched."""
         status, only = Status(), ["--", path.removeprefix(self.prefix) or "."]
         diff = ["diff-index", "-z", "--raw", "--no-renames", "--ignore-submodules=dirty"]
         fields = self.git.names(*self.git.without_filters, *diff, self.position.commit or self.empty_tree, *only)
         for facts, name in zip(fields[::2], fields[1::2], strict=True):
             status.modes[self.prefix + name] = int(facts.split()[1], 8)
-        listing = self.git.output("ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard", *only)
+        others = ["--others", "--exclude-standard"] if untracked else []
+        listing = self.git.output("ls-files", "-z", "-v", "--cached", *others, *only)
         for tag, raw_name in _UNCHECKED.findall(b"\0" + listing):
             name = os.fsdecode(raw_name).rstrip("/")
-            mode = status.modes[self.prefix + name] = _mode_on_disk(f"{self.git.folder}/{name}")
+            status.modes[self.prefix + name] = _mode_on_disk(f"{self.git.folder}/{name}")
             if tag == b"?":
                 status.untracked.add(self.prefix + name)
-            elif tag in b"Ss" and not mode:
-                status.outside_sparse_checkout.add(self.prefix + name)
+            elif tag in b"Ss":
+                status.skipped.add(self.prefix + name)
         return status
+
+    def untracked_folders(self) -> list[str]:
+        """The outermost folders that hold no file of the index, whether or not git ignores them."""
+        names = self.git.names("ls-files", "-z", "--others", "--directory")
+        return [self.prefix + name[:-1] for name in names if name.endswith("/")]
 
     def commit_id(self, rev: str) -> str:
         """Only commits are accepted: a blob's id would give access to a hidden file."""

@@ -16,7 +16,7 @@ from council.checkout.fixed_tree import FixedTree
 from council.checkout.location import Location
 from council.checkout.repository import LINK
 from council.data.baseline import NOT_INITIALISED, Baseline
-from council.data.fix import digest
+from council.data.fix import Edit, Fix, digest
 from council.errors import Refused, SetupError
 from council.source.globs import Globs
 from council.source.secrets import has_secret_name, is_private_key
@@ -47,6 +47,8 @@ class Checkout:
             raise SetupError(f"Bad pattern in exclude: {error}. Write it as in a .gitignore file.") from None
         # Paths by which agents know attachments and other checkouts. No fix may write there.
         self.read_only: list[str] = []
+        # Seats often hand in the same edits, which are then checked and held only once.
+        self.known_fixes: dict[tuple[Edit, ...], Fix] = {}
         self._contents: dict[str, bytes] = {}
         self._scratch: Path | None = None
         self._open, self._lock = ExitStack(), threading.Lock()

@@ -13,7 +13,7 @@ from council.render import phrases, terminal
 from council.render.blocks import Page
 from council.render.formats import render
 from council.render.outline import View, outline
-from council.runs import journal, unattended
+from council.runs import journal
 from council.runs.store import Store
 from council.source.secrets import holds_key
 from council.util.text import spelled_out
@@ -124,7 +124,10 @@ class Output:
             self.show(report)
             raise _not_saved(report, store, apply)
         try:
-            report = unattended.apply_winner(store, report) if store and apply else report
+            if store and apply:
+                from council.runs.unattended import apply_winner
+
+                report = apply_winner(store, report)
         except CouncilError:
             self.show(report)
             raise

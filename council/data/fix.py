@@ -9,7 +9,7 @@ from council.data.evidence import Script
 
 
 class Edit(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     path: str
     old: str = ""

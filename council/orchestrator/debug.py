@@ -4,7 +4,6 @@ from council.data.ballot import Seat
 from council.data.conversation import Conversation
 from council.data.events import Listener
 from council.data.report import Report
-from council.orchestrator.comparison import compare_verdicts
 from council.orchestrator.decide import count_ballots, while_testing_baseline
 from council.orchestrator.job import Job
 from council.orchestrator.opening import open_session
@@ -35,5 +34,8 @@ async def run_council(session: Session, briefing: Conversation, kept: dict[int, 
         from council.orchestrator.examination import examine
 
         count = await examine(session, count)
-    followup = await compare_verdicts(session, follows, count) if follows else None
-    return await write_report(session, count, "debug", followup)
+    if follows:
+        from council.orchestrator.comparison import compare_verdicts
+
+        return await write_report(session, count, "debug", await compare_verdicts(session, follows, count))
+    return await write_report(session, count, "debug")

@@ -15,7 +15,6 @@ from council.util.tasks import gather_or_cancel
 from council.util.text import counted, one_line
 from council.voting.evidence import Evidence
 from council.voting.grouping import Candidate, Group, candidates_of, group_equivalent
-from council.voting.judge import judge
 from council.voting.tally import Tally, count
 
 Outcome = TypeVar("Outcome")
@@ -70,6 +69,8 @@ async def group(session: Session, candidates: Candidates) -> tuple[list[Group], 
 
 
 async def _join_by_judge(session: Session, groups: list[Group], candidates: Candidates) -> list[Group] | None:
+    from council.voting.judge import judge
+
     assert session.roster.judge
     session.emit(StageStarted(f"The judge is grouping {sum(each.verdict == 'fix' for each in groups)} distinct fixes"))
     warning = (

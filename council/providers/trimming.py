@@ -1,6 +1,7 @@
 """Tells from a server's token counts that it dropped part of a conversation, as Ollama does without an error."""
 
 import re
+from functools import lru_cache
 
 from council.data.conversation import Conversation, Reply, Turn
 from council.data.usage import Usage
@@ -13,6 +14,7 @@ _SLACK_TOKENS, _SLACK_SHARE = 200, 0.05
 _WINDOW_SIZES = {2**power + marker for power in range(10, 19) for marker in range(-2, 3)}
 
 
+@lru_cache(maxsize=1024)  # Each request repeats the texts of the one before.
 def _fewest_tokens(text: str) -> int:
     """On the low side for any tokenizer, since each word takes a token or more."""
     return min(len(_WORD.findall(text)), len(text) // 5)

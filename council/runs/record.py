@@ -49,6 +49,7 @@ class Run:
         self._report, self._baseline = folder / "report.json", folder / "baseline.json"
         self.backlog = Backlog(self.transcript)
         self._claim: ExitStack | None = None
+        self._saved_fixes: dict[str, Fix] = {}
 
     @property
     def header(self) -> Header:
@@ -140,7 +141,8 @@ class Run:
         return load(Baseline, self._baseline) if self._baseline.exists() else None
 
     def save_fix(self, fix: Fix) -> None:
-        if fix.id:
+        if fix.id and fix != self._saved_fixes.get(fix.id):
+            self._saved_fixes[fix.id] = fix
             self.backlog.add_file(self.folder / f"fix-{fix.id}.json", serialised(fix, versioned=True))
 
     def save_seat(self, seat: Seat) -> None:

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterable
 
 from council.source.key_blocks import KEY_HEADER, headless_key_spans, key_spans
-from council.source.tokens import ANY_TOKEN, token_spans
+from council.source.tokens import TOKEN_PATTERNS, token_spans
 from council.util import limits
 
 MASK = re.compile(r"\[council-masked:[0-9a-f]{8}\]")
-# For `git grep`: some line matches this in every text that `masked` changes.
-SIGN_OF_A_SECRET = f"{KEY_HEADER}|{ANY_TOKEN}"
+# For `git grep`: some line matches one of these in every text that `masked` changes.
+SIGNS_OF_A_SECRET = (KEY_HEADER, *TOKEN_PATTERNS)
 
 _SECRET = re.compile(
     r"""(^|/)(

@@ -20,7 +20,7 @@ _ELISION = re.compile(
         )""",
     re.I | re.X,
 )
-_COMMENT_LINE = re.compile(r"^[ \t]*(?:\#|//|/\*|<!--|--|\{/\*)[^\r\n]*", re.M)
+_COMMENT_LINE = re.compile(r"\n([ \t]*+(?:\#|//|/\*|<!--|--|\{/\*)[^\r\n]*)")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _LONGEST_LEXED = 300_000
 
@@ -45,7 +45,7 @@ def check_edited(path: str, before: str | None, after: str, text_of: Callable[[s
 
 
 def _placeholders(text: str) -> list[str]:
-    return [line[0] for line in _COMMENT_LINE.finditer(text) if _ELISION.match(line[0][:300])]
+    return [line for line in _COMMENT_LINE.findall("\n" + text) if _ELISION.match(line[:300])]
 
 
 def _check_recipes(path: str, before: str, after: str) -> None:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
-_LANDMARK = re.compile(
-    r"""\#[^\n]* | \\\r?\n | \( | \) | \[ | \] | \{ | \}
-      | \"\"\"(?:[^"\\]++|\\.|"(?!""))*+(?:\"\"\")? | "(?:[^"\\\n]++|\\\r?.)*+"?
-      | \'\'\'(?:[^'\\]++|\\.|'(?!''))*+(?:\'\'\')? | '(?:[^'\\\n]++|\\\r?.)*+'?
-      | \n(?=[\w@])(?!(?:else|elif|except|finally)\b)""",
-    re.X | re.S,
-)
+_PASSED_OVER = r"""
+      [^#\\()\[\]{}"'\n]++ | \#[^\n]*+ | \\(?:\r?\n)?+
+    | \"\"\"(?:[^"\\]++|\\.|"(?!""))*+(?:\"\"\")? | "(?:[^"\\\n]++|\\\r?.)*+"?
+    | \'\'\'(?:[^'\\]++|\\.|'(?!''))*+(?:\'\'\')? | '(?:[^'\\\n]++|\\\r?.)*+'?
+    | [(\[{] [^#\\()\[\]{}"']*+ [)\]}]
+    | \n(?![\w@]) | \n(?=(?:else|elif|except|finally)\b)"""
+# The next bracket, or line end that a statement may follow. Comments, strings and innermost brackets hold none.
+_LANDMARK = re.compile(rf"(?:{_PASSED_OVER})*+(.|\Z)", re.X | re.S)
 
 
 def statements_of(source: str) -> Iterator[str]:
@@ -17,12 +18,12 @@ def statements_of(source: str) -> Iterator[str]:
     start = depth = 0
     is_decorator = source.startswith("@")
     for found in _LANDMARK.finditer(source):
-        first = source[found.start()]
-        if first in "([{":
+        mark = found[1]
+        if mark in ("(", "[", "{"):
             depth += 1
-        elif first in ")]}":
+        elif mark in (")", "]", "}"):
             depth -= 1
-        elif first == "\n" and not depth:
+        elif mark == "\n" and not depth:
             if not is_decorator:
                 yield source[start : found.end()]
                 start = found.end()

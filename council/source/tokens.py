@@ -16,7 +16,7 @@ class _Form(NamedTuple):
 
 
 # git searches for these too, so they keep to what POSIX and Python read alike.
-# Each begins with plain letters, which Python finds many times faster than a choice.
+# Each begins with plain letters, which both find many times faster than a choice.
 _FORMS = (
     _Form(f"gh[pousr]_{_ALNUM}{{30,}}"),
     _Form("github_pat_[A-Za-z0-9_]{30,}"),
@@ -53,7 +53,7 @@ _FORMS = (
     # Shorter passwords in a URL are mostly examples.
     _Form("[A-Za-z0-9%+=._~!*-]{12,}", before="://[A-Za-z0-9%+._-]*:", after="@"),
 )
-ANY_TOKEN = "|".join(form.before + form.secret + form.after for form in _FORMS)
+TOKEN_PATTERNS = tuple(form.before + form.secret + form.after for form in _FORMS)
 # An escape such as \n or %20 ends a word too.
 _INSIDE_A_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-Fa-f]{2})(?<!\\u[0-9A-Fa-f]{4})")
 

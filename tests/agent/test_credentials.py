@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from council.agent import search
+from council.agent import git_grep
 from council.checkout.git import GitTimedOut
 from council.util import limits
 from tests.support.script import call, council, fix, read
@@ -92,7 +92,7 @@ async def test_grep_answers_a_right_guess_as_it_does_a_wrong_one(repo, look, mon
         monkeypatch.setattr(limits, "FILE_BYTES", 100)
     if where == "not scanned":
         guess = guess.replace("(.*)*", "")
-        monkeypatch.setattr(search, "_matching_names", failing_to_scan(search._matching_names))
+        monkeypatch.setattr(git_grep, "matching_names", failing_to_scan(git_grep.matching_names))
     for right in (TOKEN[:6], KEY_LINES[3][:4]):
         answer = await look("grep", pattern=guess.format(rf"\Q{right}\E"), path="app")
         assert answer == await look("grep", pattern=guess.format(rf"\Q{right[:-1]}~\E"), path="app")
@@ -102,7 +102,7 @@ async def test_grep_answers_a_right_guess_as_it_does_a_wrong_one(repo, look, mon
 
 def failing_to_scan(matching_names):
     def run(git, arguments):
-        if "PRIVATE KEY" in arguments[1]:
+        if "PRIVATE KEY" in " ".join(arguments):
             raise GitTimedOut("too slow")
         return matching_names(git, arguments)
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from council.agent import search
+from council.agent import git_grep, search
 from council.checkout.edits import fix_from_edits
 from council.data.fix import Edit
 from council.errors import Refused
@@ -110,7 +110,7 @@ async def test_searches_end_on_fifos_and_hard_patterns(repo, look, monkeypatch):
     repo.commit({"pipe": "", "x.txt": "x" * 40 + " y\n"})
     (repo.root / "pipe").unlink()
     os.mkfifo(repo.root / "pipe")
-    monkeypatch.setattr(search, "SEARCH_SECONDS", 2)
+    monkeypatch.setattr(git_grep, "SEARCH_SECONDS", 2)
     assert "not a regular file" in await look("read", path="pipe")
     assert (await look("grep", pattern="(x+)+y")).startswith(("No matches", "The search failed"))
     assert "missing closing parenthesis" in await look("grep", pattern="(")
@@ -180,7 +180,7 @@ async def test_a_search_that_overruns_is_stopped_and_keeps_its_hits(repo, look, 
     slow.write_text(f'#!/bin/sh\n{real} "$@" || exit\ncase "$*" in *" grep "*) exec sleep 600;; esac\n')
     slow.chmod(0o755)
     monkeypatch.setenv("PATH", str(slow.parent), prepend=os.pathsep)
-    monkeypatch.setattr(search, "SEARCH_SECONDS", 2)
+    monkeypatch.setattr(git_grep, "SEARCH_SECONDS", 2)
     found = await look("grep", pattern="def add")
     assert (found.startswith("calc.py\n1:"), "the search stopped early" in found) == (True, True)
 

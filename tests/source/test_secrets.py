@@ -7,7 +7,7 @@ import pytest
 from council.checkout.edits import fix_from_edits
 from council.data.fix import Edit
 from council.integrations.github.comment_body import scrubbed
-from council.source.secrets import MASK, SIGN_OF_A_SECRET, masked, masked_diff
+from council.source.secrets import MASK, SIGNS_OF_A_SECRET, masked, masked_diff
 from tests.support.secrets import BEGIN, END, KEY, KEY_LINES, TOKEN, leaks, noise
 
 TOKENS = [
@@ -43,7 +43,7 @@ def test_git_finds_every_text_that_is_masked(tmp_path, dialect):
     for number, text in enumerate([KEY, *map("".join, TOKENS)]):
         (tmp_path / str(number)).write_text(text)
     (tmp_path / "plain").write_text("x = 1\n")
-    command = ["git", "grep", "--no-index", "-L", dialect, "-e", SIGN_OF_A_SECRET]
+    command = ["git", "grep", "--no-index", "-L", dialect, *(f"-e{sign}" for sign in SIGNS_OF_A_SECRET)]
     assert subprocess.run(command, cwd=tmp_path, capture_output=True).stdout == b"plain\n"
 
 
