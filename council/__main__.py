@@ -1,7 +1,9 @@
 """The program's start and end."""
 
+import atexit
 import gc
 import io
+import os
 import sys
 
 from council.cli.streams import guarded_streams
@@ -11,9 +13,16 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    # The SDKs define thousands of classes. Collecting among them slows both the start and the exit.
+    # The SDKs define thousands of classes. Collecting among them slows the start, and freeing them slows the exit.
     gc.set_threshold(500_000)
-    # The thread that reads the checkout waits this long for its turn after each system call, while the SDK loads.
+    status: int | None = None
+
+    @atexit.register  # Registered first, so it runs after the libraries' own tidying up.
+    def leave_without_freeing() -> None:
+        if status is not None:
+            os._exit(status)
+
+    # While the SDK loads, the thread that reads the checkout waits this long after each system call.
     sys.setswitchinterval(0.0001)
     try:
         from council.cli.main import keep_only, run  # Imported here, so that Ctrl-C during the import is caught too.
@@ -22,7 +31,6 @@ def main() -> None:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
         status = 130
-    gc.freeze()
     if status == 130:
         with guarded_streams():
             print("council: interrupted.", file=sys.stderr)

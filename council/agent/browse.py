@@ -7,7 +7,6 @@ from collections.abc import Callable
 from council.checkout.output import capped, take, window
 from council.checkout.tree import Checkout, as_typed
 from council.errors import Refused
-from council.source.definitions import definitions
 from council.source.encoding import as_source, is_lfs_pointer
 from council.source.globs import Globs
 from council.source.secrets import masked
@@ -31,6 +30,8 @@ def read(checkout: Checkout, path: str, offset: int = 1, limit: int | None = Non
         return f"{path} is empty."
     if not symbol:
         return _numbered(path, lines, max(offset, 1), limit or _DEFAULT_LINES)
+    from council.source.definitions import definitions
+
     if not (spans := definitions("".join(lines), path, symbol)):
         raise Refused(f"No function or class named {one_line(symbol, 80)} was found in {path}. Try grep.")
     parts = (_numbered(path, lines, first, last - first + 1, last) for first, last in spans)

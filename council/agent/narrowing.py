@@ -6,13 +6,15 @@ they are always read. Else whether a file came up would tell a right guess at it
 
 import os
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 from council.agent import git_grep
 from council.checkout import disk
 from council.checkout.fixed_tree import Drift, FixedTree, folders_of
+from council.checkout.git import GitTimedOut
 from council.errors import Refused
 from council.source.encoding import detect
 from council.source.secrets import SIGNS_OF_A_SECRET
@@ -20,6 +22,7 @@ from council.source.secrets import SIGNS_OF_A_SECRET
 _MOST_SKIPPED = 1000
 # Each begins with a plain byte, which git finds many times faster than a choice or a `^`.
 _SIGNS_OF_UTF16 = (r"\xff(?<![^\n]\xff)\xfe", r"\xfe(?<![^\n]\xfe)\xff", r"\x00[\t-~]\x00[\t-~]\x00")
+_MASKED_OR_WIDE = (*SIGNS_OF_A_SECRET, *_SIGNS_OF_UTF16)
 _NOT_UTF8 = (
     r"^(?:[\x00-\x7f]++|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})*+[\x80-\xff]"
 )
@@ -28,6 +31,16 @@ _CORES = os.cpu_count() or 1
 _SCAN_THREADS, _SEARCH_THREADS = max(_CORES - 1, 1), _CORES + 1
 _UNDECODED = "Files that are not UTF-8 may not have been searched."
 _UNMASKED = "Very large files, and those that hold secrets, may not have been searched."
+
+
+class Narrowed(NamedTuple):
+    matching: set[str]
+    # The files for which git's answer does not hold.
+    always: set[str]
+    # Those of them that are no longer on disk as the run found them.
+    moved: set[str]
+    # If git was stopped, `matching` is what it had found by then.
+    overrun: GitTimedOut | None
 
 
 class Narrower:
@@ -45,46 +58,59 @@ class Narrower:
 
     def prepare(self) -> None:
         self._masked_or_wide()
-        if not self._is_searching:  # A search is about to check this itself.
-            self.drift()
+        if not self._is_searching:  # Otherwise the search is about to do this.
+            self._drift()
 
-    def drift(self) -> Drift:
-        """The scan may have missed a file that had moved. So it counts as skipped, even once it is changed back."""
-        moved, skipped = self._tree.drift()
-        with self._lock:
-            self._ever_moved |= moved
-            return Drift(moved, skipped | self._ever_moved)
+    def narrow(self, query: list[str], scope: str) -> Narrowed:
+        """`query` is git's options, and ends with the pattern."""
+        self._is_searching = True
+        matching, overrun = set[str](), None
+        try:
+            matching.update(self._search([f"--threads={_SEARCH_THREADS}", *query], scope))
+        except GitTimedOut as error:
+            overrun = error
+        always = self._masked_or_wide() | (set() if query[-1].isascii() else self._not_utf8())
+        moved, skipped = self._drift()
+        # git may not search the disk for an edited file: it may be marked as unchanged, or be gone from the index.
+        edited = {name for name, file in self._tree.baseline.changed.items() if file.content and not file.untracked}
+        return Narrowed(matching, always | skipped | edited | self._ever_moved, moved, overrun)
+
+    def _search(self, query: list[str], scope: str) -> Iterable[str]:
+        """A slow pattern could give a secret away by failing on it. So only a search that skips secrets may fail."""
+        if _MASKED_OR_WIDE not in self._scanned:
+            with suppress(Refused):
+                return list(self._matching(query, scope))
+        return self._matching(query, scope, self._masked_or_wide())
+
+    def _drift(self) -> Drift:
+        """Notes what has moved, since a scan may have missed such a file, and it may be changed back."""
+        drift = self._tree.drift()
+        self._ever_moved.update(drift.moved)
+        return drift
 
     def _masked_or_wide(self) -> set[str]:
-        """The files that may hold a secret, and those in UTF-16."""
-        if (found := self._scan(*SIGNS_OF_A_SECRET, *_SIGNS_OF_UTF16)) is None:
+        if (found := self._scan(_MASKED_OR_WIDE)) is None:
             self.gaps.add(_UNDECODED)
-            if (found := self._scan(*SIGNS_OF_A_SECRET)) is None:
+            if (found := self._scan(SIGNS_OF_A_SECRET)) is None:
                 self.gaps.add(_UNMASKED)
         return found or set()
 
-    def always_read(self, pattern: str) -> set[str]:
-        """The files in which git might not find the pattern on disk."""
-        self._is_searching = True
-        undecoded = set() if pattern.isascii() else self._scan(_NOT_UTF8)
-        if undecoded is None:
+    def _not_utf8(self) -> set[str]:
+        if (found := self._scan((_NOT_UTF8,))) is None:
             self.gaps.add(_UNDECODED)
-        return self._masked_or_wide() | (undecoded or set())
+        return found or set()
 
-    def matching(self, query: list[str], scope: str) -> Iterator[str]:
-        """The files that match on disk. Those with a secret are left out, or a slow pattern could give one away."""
-        return self._matching([f"--threads={_SEARCH_THREADS}", *query], scope, self._masked_or_wide())
-
-    def _scan(self, *signs: str) -> set[str] | None:
+    def _scan(self, signs: tuple[str, ...]) -> set[str] | None:
         """The text files with one of these signs. None if the scan timed out, or needs a PCRE that this git lacks."""
+        # Joined into one pattern, the signs would take several times as long.
+        query = [f"--threads={_SCAN_THREADS}", *(part for sign in signs for part in ("-e", sign))]
         with self._lock:
             if signs not in self._scanned:
-                self._scanned[signs] = None
-                # Joined into one pattern, they would take several times as long.
-                query = [f"--threads={_SCAN_THREADS}", *(part for sign in signs for part in ("-e", sign))]
-                with suppress(Refused):
+                try:
                     heads = ((name, disk.head(self._tree.root / name)) for name in self._matching(query))
                     self._scanned[signs] = {name for name, head in heads if detect(head)[0]}
+                except Refused:
+                    self._scanned[signs] = None
             return self._scanned[signs]
 
     def _matching(self, query: list[str], scope: str = "", skipped: Collection[str] = ()) -> Iterator[str]:

@@ -87,23 +87,13 @@ class Searcher:
     def _hits(
         self, query: list[str], scope: str, is_wanted: Callable[[str], bool], context: list[str]
     ) -> Iterator[Hit]:
-        tree, narrower, overrun = self._checkout.tree, self._narrower, None
-        always = narrower.always_read(query[-1])
-        names = set[str]()
-        try:
-            names.update(narrower.matching(query, scope))
-        except GitTimedOut as error:
-            overrun = error
-        moved, skipped = narrower.drift()
-        # git may not search the disk for an edited file: it may be marked as unchanged, or be gone from the index.
-        edited = {name for name, file in tree.baseline.changed.items() if file.content and not file.untracked}
-        always |= skipped | edited
+        names, always, moved, overrun = self._narrower.narrow(query, scope)
         wanted, options = filter(is_wanted, sorted(names | always)), ["-n", "--column", *context, *query]
         while batch := list(islice(wanted, PATHS_PER_CALL)):
-            large = [name for name in batch if disk.size(tree.root / name) > limits.FILE_BYTES]
+            large = [name for name in batch if disk.size(self._checkout.root / name) > limits.FILE_BYTES]
             yield from self._search_as_read([name for name in batch if name not in large], options, always)
             for name in large:
-                if name not in moved and (name in always or narrower.knows_all_secrets):
+                if name not in moved and (name in always or self._narrower.knows_all_secrets):
                     yield from self._search_large(name, options, name in always)
         if overrun:
             raise overrun

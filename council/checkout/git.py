@@ -6,8 +6,8 @@ import re
 import shutil
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -87,9 +87,13 @@ class Git:
         self._stopped = False
 
     def output(self, *arguments: str, env: Mapping[str, str] | None = None) -> bytes:
-        with self._process(arguments, DEADLINE_SECONDS, env) as process:
-            assert process.stdout
-            return process.stdout.read()
+        return self.outputs(arguments, env=env)[0]
+
+    def outputs(self, *commands: Sequence[str], env: Mapping[str, str] | None = None) -> list[bytes]:
+        """Runs several commands at once."""
+        with ExitStack() as stack:
+            processes = [stack.enter_context(self._process(each, DEADLINE_SECONDS, env)) for each in commands]
+            return [process.stdout.read() for process in processes if process.stdout]
 
     def text(self, *arguments: str, env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self.output(*arguments, env=env)).removesuffix("\n")
@@ -134,7 +138,7 @@ class Git:
 
     @contextmanager
     def _process(
-        self, arguments: tuple[str, ...], seconds: float, env: Mapping[str, str] | None
+        self, arguments: Sequence[str], seconds: float, env: Mapping[str, str] | None
     ) -> Iterator["subprocess.Popen[bytes]"]:
         command = ["git", *(part for setting in _CONFIG for part in ("-c", setting)), *arguments]
         env = {**self._env, **(env or {})}

@@ -24,8 +24,8 @@ _EMPTY_TREES = {
 
 
 def current_position(git: Git) -> Position:
-    commit = git.text("rev-parse", "--verify", "--quiet", "HEAD")
-    branch = git.text("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
+    answers = git.outputs(["rev-parse", "--verify", "--quiet", "HEAD"], ["symbolic-ref", "--quiet", "HEAD"])
+    commit, branch = (os.fsdecode(answer).removesuffix("\n").removeprefix("refs/heads/") for answer in answers)
     return Position(commit=commit or None, branch=one_line(branch, 1000) or None)
 
 
@@ -70,11 +70,14 @@ class Repository:
         """It goes by git's index, so it is quick, and it may name a file that was only touched."""
         status, only = Status(), ["--", path.removeprefix(self.prefix) or "."]
         diff = ["diff-index", "-z", "--raw", "--no-renames", "--ignore-submodules=dirty"]
-        fields = self.git.names(*self.git.without_filters, *diff, self.position.commit or self.empty_tree, *only)
+        others = ["--others", "--exclude-standard"] if untracked else []
+        listing, differences = self.git.outputs(
+            ["ls-files", "-z", "-v", "--cached", *others, *only],
+            [*self.git.without_filters, *diff, self.position.commit or self.empty_tree, *only],
+        )
+        fields = os.fsdecode(differences).split("\0")[:-1]
         for facts, name in zip(fields[::2], fields[1::2], strict=True):
             status.modes[self.prefix + name] = int(facts.split()[1], 8)
-        others = ["--others", "--exclude-standard"] if untracked else []
-        listing = self.git.output("ls-files", "-z", "-v", "--cached", *others, *only)
         for tag, raw_name in _UNCHECKED.findall(b"\0" + listing):
             name = os.fsdecode(raw_name).rstrip("/")
             status.modes[self.prefix + name] = _mode_on_disk(f"{self.git.folder}/{name}")

@@ -34,14 +34,13 @@ def action(
     """Answer the GitHub event at GITHUB_EVENT_PATH. This is what action.yml runs."""
     import secrets
 
+    from council.cli.watching import shown_progress
     from council.integrations.github.action import handle_event
-    from council.render.progress import watching
-    from council.render.terminal import console_for
 
     # The runner would obey a workflow command in a model's words.
     resume = secrets.token_hex(16)
     print(f"::stop-commands::{resume}", file=sys.stderr, flush=True)
-    with watching(console_for(sys.stderr)) as listener:
+    with shown_progress() as listener:
         report = handle_event(repo, max_runs, commands, listener, say)
     print(f"::{resume}::", file=sys.stderr, flush=True)
     return 3 if report and report.ballots < 2 else 0

@@ -6,13 +6,13 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from council.cli.console import say
 from council.data.events import Event, ExaminerChanged, Listener, RunOpened, SeatChanged
 from council.render import terminal
-from council.render.progress import watching
+from council.render.progress import plain_line
 from council.util.text import counted
 
 Result = TypeVar("Result")
@@ -38,6 +38,20 @@ class _Ballots:
         if self._seats or self._is_examining:
             saved = "the ballots" if self._is_examining else counted(len(self._seats), "ballot")
             say(f"Saved: {saved}. To go on: council resume {self._run_id}")
+
+
+def _print_line(event: Event) -> None:
+    if line := plain_line(event):
+        print(line, file=sys.stderr, flush=True)
+
+
+def shown_progress() -> AbstractContextManager[Listener]:
+    console = terminal.console_for(sys.stderr)
+    if not console.is_terminal or console.is_dumb_terminal:
+        return nullcontext(_print_line)
+    from council.render.board import live_board
+
+    return live_board(console)
 
 
 def watch(work: Callable[[Listener], Coroutine[Any, Any, Result]]) -> Result:
@@ -73,7 +87,7 @@ def watch(work: Callable[[Listener], Coroutine[Any, Any, Result]]) -> Result:
                 signal.signal(signal.SIGINT, cancel)
 
     try:
-        with watching(terminal.console_for(sys.stderr)) as show:
+        with shown_progress() as show:
             return asyncio.run(interruptible(show))
     except KeyboardInterrupt:
         ballots.mention()

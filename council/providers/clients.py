@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
@@ -23,9 +24,11 @@ def http_client(url: str) -> object:
     address = urlsplit(url)
     try:
         if _THIS_MACHINE.fullmatch(address.hostname or ""):
-            # A transport of our own keeps proxies out. The user's certificates are slow to load.
-            transport = httpx2.AsyncHTTPTransport(trust_env=address.scheme == "https")
-            return httpx2.AsyncClient(transport=transport, follow_redirects=True)
+            # Certificates are slow to load. Plain HTTP needs one only if redirected, and a folder is read on demand.
+            folder = ssl.get_default_verify_paths().capath
+            verify = address.scheme == "https" or ssl.create_default_context(capath=folder)
+            # A transport of our own keeps proxies out.
+            return httpx2.AsyncClient(transport=httpx2.AsyncHTTPTransport(verify=verify), follow_redirects=True)
         # Anthropic's default client reads NO_PROXY itself, and fails on `[::1]`.
         return httpx2.AsyncClient(follow_redirects=True)
     except (ValueError, httpx2.InvalidURL):

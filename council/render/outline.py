@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from council.data.report import Approach, FollowUp, Report
 from council.render import confidence, findings, logs, phrases, solution
 from council.render.blocks import Block, Facts, Line, Page, Section, Table, Tone
-from council.render.review import review_page
 from council.util.text import excerpt, one_line
 
 TITLE = "DEBUG COUNCIL RESULTS"
@@ -25,6 +24,8 @@ SHORT = View()
 
 def outline(report: Report, view: View = SHORT) -> Page:
     if report.review:
+        from council.render.review import review_page
+
         return review_page(report, report.review, view.full, view.agent)
     opening: list[Block] = [Line(phrases.REPLAY, "caution")] if report.replay else []
     if report.prompt:

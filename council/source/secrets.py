@@ -118,7 +118,7 @@ def _with_masks(text: str, spans: list[tuple[int, int]]) -> str:
 def redacted(text: str) -> str:
     """Replaces the value of each key or token in the environment with its variable's name."""
     for name, value in os.environ.items():
-        if len(value) < _SHORTEST_SECRET or value.startswith(("/", "~")):
+        if len(value) < _SHORTEST_SECRET or value.startswith(("/", "~")) or value.strip() not in text:
             continue
         # A plain word, as in CACHE_KEY=customer_portal, may well stand in the user's code too.
         if _KEY_NAME.search(name) or (_SECRET_NAME.search(name) and not re.fullmatch(r"[a-z_.-]+", value)):

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from council.agent import git_grep
-from council.checkout.git import GitTimedOut
+from council.agent.search import Searcher
+from council.checkout.git import Git, GitFailed, GitTimedOut
 from council.util import limits
 from tests.support.script import call, council, fix, read
 from tests.support.secrets import KEY_LINES, SERVICE_ACCOUNT, SETTINGS, TOKEN, leaks
@@ -98,6 +99,23 @@ async def test_grep_answers_a_right_guess_as_it_does_a_wrong_one(repo, look, mon
         assert answer == await look("grep", pattern=guess.format(rf"\Q{right[:-1]}~\E"), path="app")
     expected = "may not have been searched" if where == "not scanned" else "3:\tRETRIES"
     assert expected in await look("grep", pattern="RETRIES")
+
+
+@pytest.mark.parametrize("has_pcre", [True, False])
+def test_a_guess_tells_nothing_once_the_scan_is_done(repo, monkeypatch, has_pcre):
+    repo.commit({"settings.py": SETTINGS})
+    real = Git.lines
+
+    def without_pcre(git, *arguments, **options):
+        if "-P" in arguments:
+            raise GitFailed("cannot use Perl-compatible regexes when not compiled with USE_LIBPCRE")
+        return real(git, *arguments, **options)
+
+    monkeypatch.setattr(Git, "lines", real if has_pcre else without_pcre)
+    searcher = Searcher(repo.checkout())
+    searcher.prepare()
+    right, wrong = (searcher.grep(f'{start}|TOKEN = "[^g]')[0] for start in (TOKEN[:6], "ghp_~"))
+    assert (right, "council-masked" in right) == (wrong, True)
 
 
 def failing_to_scan(matching_names):

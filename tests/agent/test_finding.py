@@ -76,3 +76,18 @@ def test_a_path_in_a_submodule_takes_the_parents_tag(repo, tmp_path):
 async def test_caveats_reach_the_report(convene, server):
     server.script = council(fix(caveats="sub has the same bug"), fix(caveats="None."), fix())
     assert sorted(agent.caveats or "" for agent in (await convene()).agents) == ["", "", "sub has the same bug"]
+
+
+def test_ls_counts_each_folder_apart_from_names_that_begin_alike(repo):
+    repo.write(dict.fromkeys(["p/a.b", "p/a/x", "p/a/y/z", "p/a0", "p/a-/x", "p.q", "p0/x"], ""))
+    assert browse.ls(repo.checkout(), "p").split("\n") == ["p/", "a-/ (1 file)", "a/ (2 files)", "a.b", "a0"]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["*.{py,markdown}", "[abcdefg]*.py", "{a,[bcdef}.p[xy]", "!*.markdown", "./\\a.py", "e\u0301*", "[id]/*"]
+)
+def test_glob_lists_all_that_its_pattern_matches(repo, pattern):
+    names = ["[id]/x", "a.py", "b.markdown", "calc.py", "\u00e9t"]
+    repo.write(dict.fromkeys(names, ""))
+    expected = list(filter(browse.matcher(pattern), names))
+    assert (browse.glob(repo.checkout(), pattern), bool(expected)) == ("\n".join(expected), True)

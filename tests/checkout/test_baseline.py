@@ -1,6 +1,7 @@
 """Every tool and test copy sees the tree as the run found it."""
 
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import unicodedata
 
 import pytest
 
+from council.agent.search import Searcher
 from council.agent.tools import ReadingTools
 from council.checkout.edits import fix_from_edits
 from council.checkout.tree import Checkout
@@ -185,6 +187,42 @@ async def test_an_edit_that_git_was_told_to_overlook_is_seen(repo):
     repo.git("update-index", "--assume-unchanged", "calc.py")
     repo.write({"calc.py": "needle\n"})
     assert await ask(repo.checkout(), "grep", pattern="needle") == "calc.py\n1:\tneedle"
+
+
+async def test_a_file_that_git_was_told_to_skip_is_searched(repo):
+    repo.git("update-index", "--skip-worktree", "calc.py")
+    assert await ask(repo.checkout(), "grep", pattern="def add") == "calc.py\n1:\tdef add(a, b):"
+
+
+def test_a_file_that_was_away_during_the_scan_is_searched_once_it_is_back(repo):
+    wide = "needle\n".encode("utf-16")
+    repo.commit({"wide.txt": wide})
+    searcher = Searcher(repo.checkout())
+    repo.write({"wide.txt": "other\n"})
+    searcher.prepare()
+    repo.write({"wide.txt": wide})
+    assert searcher.grep("needle")[0] == "wide.txt\n1:\tneedle"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_baseline_knows_every_folder_that_holds_none_of_its_files(repo, seed):
+    dice = random.Random(seed)
+
+    def folders(count):
+        return ["/".join(dice.choices(["a", "b", "c", "build"], k=dice.randint(1, 3))) for _ in range(count)]
+
+    tracked = sorted({f"{folder}/old.py" for folder in folders(8)})
+    repo.commit(dict.fromkeys(tracked, ""))
+    repo.write({".gitignore": "build/\n", **{f"{folder}/new.py": "" for folder in folders(dice.randint(0, 3))}})
+    for folder in folders(5):
+        (repo.root / folder).mkdir(parents=True, exist_ok=True)
+    deleted, unstaged = dice.sample(tracked, 2)
+    (repo.root / deleted).unlink()
+    repo.git("rm", "-q", "--cached", unstaged)
+    Repo(repo.root / "a/nested", {"lib/x.py": ""}).root.joinpath("lib/empty").mkdir()
+    tree = repo.checkout().tree
+    assert tree.baseline.other_folders == sorted(tree.other_folders_in(tree.folders))
+    assert "a/nested/lib/empty" in tree.baseline.other_folders
 
 
 def test_a_name_that_is_not_utf8_is_stored(repo, tmp_path):
