@@ -59,7 +59,8 @@ class Narrower:
     def prepare(self) -> None:
         self._masked_or_wide()
         if not self._is_searching:  # Otherwise the search is about to do this.
-            self._drift()
+            with suppress(Refused):  # The run may have ended meanwhile, and stopped git.
+                self._drift()
 
     def narrow(self, query: list[str], scope: str) -> Narrowed:
         """`query` is git's options, and ends with the pattern."""

@@ -19,6 +19,7 @@ from council.voting.tally import Tally, count
 
 Outcome = TypeVar("Outcome")
 Candidates = dict[int, Candidate]
+Grouping = tuple[list[Group], GroupedBy]
 _HEAD_START_SECONDS = 2
 
 
@@ -35,10 +36,16 @@ class Count:
     tally: Tally
 
 
-async def count_ballots(session: Session, seats: list[Seat], convened: int, given: Candidates | None = None) -> Count:
+async def count_ballots(
+    session: Session, seats: list[Seat], convened: int, given: Candidates | None = None, known: Grouping | None = None
+) -> Count:
     """Counting the same ballots again costs nothing: the judge's answer and the runs' results are kept."""
     candidates = given or await asyncio.to_thread(candidates_of, seats)
-    both: list[Any] = await gather_or_cancel([group(session, candidates), _run_fixes(session, seats)])
+
+    async def grouping() -> Grouping:
+        return known or await group(session, candidates)
+
+    both: list[Any] = await gather_or_cancel([grouping(), _run_fixes(session, seats)])
     (groups, grouped_by), evidence = both
     tally, by_votes = (count(groups, candidates, convened, each, grouped_by) for each in (evidence, None))
     if times := _runs_to_confirm(tally, by_votes):
@@ -55,10 +62,8 @@ def _runs_to_confirm(tally: Tally, by_votes: Tally) -> int:
     return 2 if tally.confidence != by_votes.confidence else 0
 
 
-async def group(session: Session, candidates: Candidates) -> tuple[list[Group], GroupedBy]:
+async def group(session: Session, candidates: Candidates) -> Grouping:
     """Joins equivalent fixes, and then lets the judge or embeddings join the distinct ones."""
-    if session.earlier_groups:
-        return session.earlier_groups
     groups, key = group_equivalent(candidates), frozenset(candidates)
     method: GroupedBy = session.settings.group or ("judge" if session.settings.judge else "equivalence")
     if method not in _JOINERS or sum(group.verdict == "fix" for group in groups) < 2:

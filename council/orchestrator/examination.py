@@ -22,10 +22,8 @@ _ROUNDS = 2
 
 async def examine(session: Session, count: Count) -> Count:
     """Whatever goes wrong here, the ballots stand, with every result that was found up to then."""
-    assert session.runner and session.roster.examiner
-    record = Examination(model=session.roster.examiner.endpoint.name, sandbox=session.runner.sandbox)
+    count, record = with_new_examination(session, count)
     record.vote_picked = next((approach.selected_agent for approach in count.tally.approaches), None)
-    count = replace(count, evidence=replace(count.evidence, examination=record))
     mender = Mender(session, count.seats, count.evidence)
     try:
         await _examine_and_mend(session, count, record, mender)
@@ -37,6 +35,12 @@ async def examine(session: Session, count: Count) -> Count:
             record.not_examined = f"the examiner failed: {cause}"
     record.usage = session.budget.spent_on_examination
     return counted_again(count, mender.fixes)
+
+
+def with_new_examination(session: Session, count: Count) -> tuple[Count, Examination]:
+    assert session.runner and session.roster.examiner
+    record = Examination(model=session.roster.examiner.endpoint.name, sandbox=session.runner.sandbox)
+    return replace(count, evidence=replace(count.evidence, examination=record)), record
 
 
 async def _examine_and_mend(session: Session, count: Count, record: Examination, mender: Mender) -> None:

@@ -38,16 +38,15 @@ async def run_examine(
         title = f"Examining run {run.id}"
         async with open_session(job, listener, title, 0, briefing, saved=saved, examines=parent) as session:
             assert session.run
-            if report:
-                session.earlier_groups = _groups(report), report.grouped_by
-                session.earlier_checks = report.examination.checks if report.examination else []
-            if not resumed:
-                session.run.take_over(run)
+            session.earlier_checks = report.examination.checks if report and report.examination else []
+            if resumed:
+                session.carry_over(run)
             else:
-                price = next(iter(session.roster.gateways.values())).price
-                session.budget.carry_over(price, run.requests_paid_for(), run.charges(), 0)
+                session.run.take_over(run)
             await while_testing_baseline(session, lambda: asyncio.sleep(0))
-            count = await count_ballots(session, seats, max(job.settings.seats if briefing else 0, len(seats)))
+            convened = max(job.settings.seats if briefing else 0, len(seats))
+            known = (_groups(report), report.grouped_by) if report else None
+            count = await count_ballots(session, seats, convened, known=known)
             return await write_report(session, await examine(session, count), "debug" if briefing else "vote")
 
 

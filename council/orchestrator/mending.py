@@ -28,7 +28,7 @@ class Mender:
         self.fixes = {seat.fix.id: seat.fix for seat in seats if seat.fix.id}
 
     def fails_tests(self, agent: int) -> bool:
-        result = self._evidence.testing.of(agent) if self._evidence.testing else None
+        result = self._evidence.tests_of(agent)
         return bool(result and result.needs_mending)
 
     async def run_checks(self) -> None:
@@ -44,7 +44,7 @@ class Mender:
         if not self._session.may_mend:
             return None
         if not (mending := self._record.mending_of(agent)):
-            tests = self._evidence.testing.of(agent) if self._evidence.testing else None
+            tests = self._evidence.tests_of(agent)
             self._record.mendings.append(mending := Mending(agent=agent, draft=_version(self._seats[agent], tests)))
         elif mending.declined or mending.error:
             return None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from council.checkout import disk
+from council.data.ballot import Seat
 from council.data.events import Listener
 from council.data.fix import digest
 from council.data.report import Report
@@ -37,7 +38,7 @@ async def run_resume(
             raise SetupError(f"Run {run.id} has finished, so there is nothing to resume. See: council show {run.id}")
         if report.firmness:
             job.warnings.append("This run's challenge was of an earlier count, and is dropped.")
-    kept = {seat.agent.id: seat for seat in run.seats() if seat.agent.status == "voted"}
+    kept = _paid_ballots(run)
     seen = {pair for seat in kept.values() for pair in seat.seen.items()}
     if changed := sorted({path for path, known in seen if digest(disk.content(store.location.root / path)) != known}):
         raise SetupError(
@@ -48,7 +49,7 @@ async def run_resume(
     job.seed, title = header.seed, f"Resuming with {len(kept)} of its ballots kept"
     async with open_session(job, listener, title, job.settings.seats, header.briefing, saved=run) as session:
         assert header.briefing
-        session.budget.carry_over(session.roster.for_seat(1).price, run.requests_paid_for(), run.charges(), len(kept))
+        session.carry_over(run, len(kept))
         return await run_council(session, header.briefing, kept, follows)
 
 
@@ -61,9 +62,13 @@ async def _resume_review(
     report = run.report() if run.is_finished else None
     if restart or (report and (report.applied or (report.exit_status != 3 and report.ballots == len(report.agents)))):
         raise SetupError(f"Run {run.id} is a review. To review your change as it is now: council review")
-    kept = {seat.agent.id: seat for seat in run.seats() if seat.agent.status == "voted"}
+    kept = _paid_ballots(run)
     load_recording(job)
     job.seed, job.review, seats = header.seed, header.review, job.settings.seats if header.briefing else 0
     async with open_session(job, listener, "Resuming a review", seats, header.briefing, saved=run) as session:
-        session.budget.carry_over(session.roster.for_seat(1).price, run.requests_paid_for(), run.charges(), len(kept))
+        session.carry_over(run, len(kept))
         return await review_change(session, run.fix(header.review.fix_id), header.briefing, kept)
+
+
+def _paid_ballots(run: Run) -> dict[int, Seat]:
+    return {seat.agent.id: seat for seat in run.seats() if seat.agent.status == "voted"}

@@ -11,13 +11,12 @@ from council.checkout.location import find_checkout
 from council.data.ballot import Seat
 from council.data.conversation import Conversation
 from council.data.events import Listener, StageStarted
-from council.data.examination import Examination
 from council.data.fix import Fix
 from council.data.report import AgentReport, Report, Variant
 from council.data.review import CHANGE, Review
 from council.errors import CouncilError, SetupError
 from council.orchestrator.decide import Count, count_ballots, group, while_testing_baseline
-from council.orchestrator.examination import counted_again, first_examination
+from council.orchestrator.examination import counted_again, first_examination, with_new_examination
 from council.orchestrator.job import Job, check_prompt, settings_at
 from council.orchestrator.opening import open_session
 from council.orchestrator.replay import load_recording
@@ -124,8 +123,7 @@ async def review_change(session: Session, fix: Fix, briefing: Conversation | Non
     if runner and await testing.needs_the_change(runner, own):
         session.settings = session.settings.model_copy(update={"test": None})
     seats = await while_testing_baseline(session, ballots)
-    review.agreeing = await _group_with_change(session, seats, fix)
-    count = await count_ballots(session, seats, len(seats))
+    count, review.agreeing = await _count_beside_change(session, seats, fix)
     fixes = testing.distinct_fixes(seats)
     if runner:
         session.emit(StageStarted("Running the tests on your change"))
@@ -137,8 +135,8 @@ async def review_change(session: Session, fix: Fix, briefing: Conversation | Non
     return await write_report(session, count, "review", review=review.with_defects_from(count.evidence.examination))
 
 
-async def _group_with_change(session: Session, seats: list[Seat], fix: Fix) -> list[int]:
-    """Groups the ballots and the change together, and returns the seats that share the change's approach."""
+async def _count_beside_change(session: Session, seats: list[Seat], fix: Fix) -> tuple[Count, list[int]]:
+    """The change is grouped with the ballots, but gets no vote. Also returns the seats that share its approach."""
     own = Seat.voting(AgentReport(id=CHANGE, verdict="fix"), fix)
     candidates = await asyncio.to_thread(candidates_of, [own, *seats])
     # The change comes with no explanation, so the judge gets none for any fix.
@@ -147,8 +145,10 @@ async def _group_with_change(session: Session, seats: list[Seat], fix: Fix) -> l
         n: Candidate(each.agent.model_copy(update=unexplained), each.fingerprint) for n, each in candidates.items()
     }
     groups, grouped_by = await group(session, blind)
-    session.earlier_groups = [rest for each in groups if (rest := _without_change(each)).variants], grouped_by
-    return next(_without_change(each).agents for each in groups if CHANGE in each.agents)
+    of_seats = [rest for each in groups if (rest := _without_change(each)).variants]
+    del candidates[CHANGE]
+    count = await count_ballots(session, seats, len(seats), candidates, (of_seats, grouped_by))
+    return count, next(_without_change(each).agents for each in groups if CHANGE in each.agents)
 
 
 def _without_change(whole: Group) -> Group:
@@ -159,8 +159,7 @@ def _without_change(whole: Group) -> Group:
 async def _examined(
     session: Session, count: Count, fixes: list[testing.DistinctFix], own: testing.DistinctFix
 ) -> Count:
-    assert session.runner and session.roster.examiner
-    record = Examination(model=session.roster.examiner.endpoint.name, sandbox=session.runner.sandbox)
+    count, record = with_new_examination(session, count)
     is_new = all(each.fix.id != own.fix.id for each in fixes)
     try:
         await first_examination(session, [*fixes, own] if is_new else fixes, record)
@@ -168,4 +167,4 @@ async def _examined(
         record.not_examined = f"the examiner failed: {one_line(str(error), 400).rstrip('.')}"
     record.fixes.pop(CHANGE, None)
     record.usage = session.budget.spent_on_examination
-    return counted_again(replace(count, evidence=replace(count.evidence, examination=record)), {})
+    return counted_again(count, {})

@@ -11,7 +11,7 @@ from council.checkout.tree import Checkout
 from council.data.conversation import Conversation, Reply, ToolCall, Turn
 from council.data.events import Listener, Notice, guarded
 from council.data.evidence import Check
-from council.data.report import AgentReport, GroupedBy
+from council.data.report import AgentReport
 from council.errors import Refused
 from council.orchestrator.job import Job
 from council.providers.budget import Allowance, Budget
@@ -46,7 +46,6 @@ class Session:
         self.continues: Run | None = None
         self.judged: dict[Hashable, list[Group] | None] = {}
         # From the run whose ballots this one took over.
-        self.earlier_groups: tuple[list[Group], GroupedBy] | None = None
         self.earlier_checks: list[Check] = []
         self.may_mend = False
         self._mending_share: Allowance | None = None
@@ -60,6 +59,11 @@ class Session:
     def record(self, conversation: str, turns: list[Turn]) -> None:
         if self.run:
             self.run.record(conversation, turns)
+
+    def carry_over(self, run: Run, seats_done: int = 0) -> None:
+        """Counts what an interrupted run has spent against the cap."""
+        price = next(iter(self.roster.gateways.values())).price
+        self.budget.carry_over(price, run.requests_paid_for(), run.charges(), seats_done)
 
     def solver(self, seat: int, conversation: Conversation, dialogue_type: type[Dialogue] = Dialogue) -> Solver:
         gateway = self.roster.for_seat(seat)

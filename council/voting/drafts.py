@@ -47,9 +47,9 @@ def settled(evidence: Evidence) -> tuple[Evidence, dict[int, Version]]:
     verification = evidence.verification.model_copy(deep=True) if evidence.verification else None
     checks = all_checks(Evidence(testing, verification, examination))
     standing = {mending.agent: standing_version(mending, checks) for mending in examination.mendings}
-    mending_drafts = {mending.agent: mending.draft for mending in examination.mendings}
-    for agent, version in standing.items():
-        if agent in examination.fixes or version is not mending_drafts[agent]:
+    for mending in examination.mendings:
+        agent, version = mending.agent, standing[mending.agent]
+        if agent in examination.fixes or version is not mending.draft:
             examination.fixes[agent] = version.fix_id
         if testing and version.tests:
             testing = testing.with_result(agent, version.tests)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from council.data.evidence import Testing, Verification
+from council.data.evidence import FixResult, Testing, Verification
 from council.data.examination import Defect, Examination
 from council.data.report import Approach
 from council.util.text import one_line
@@ -46,11 +46,14 @@ class Evidence:
         awaits_green = self.testing and not self.testing.passed_before and not any(map(self.turns_green, leader.agents))
         return bool(awaits_green or (self.verification and leader.patch and seats_left >= REFUTATIONS_NEEDED))
 
+    def tests_of(self, agent: int) -> FixResult | None:
+        return self.testing.of(agent) if self.testing else None
+
     def turns_green(self, agent: int) -> bool:
-        return bool(self.testing and (result := self.testing.of(agent)) and result.outcome == "fixed")
+        return bool((result := self.tests_of(agent)) and result.outcome == "fixed")
 
     def leaves_tests_failing(self, agent: int) -> bool:
-        result = self.testing.of(agent) if self.testing else None
+        result = self.tests_of(agent)
         return bool(result and result.is_unexplained_failure)
 
     def strikes(self, agent: int) -> bool:
@@ -76,12 +79,12 @@ class Evidence:
 
     def was_mended_to_pass_tests(self, agent: int) -> bool:
         mending = self.examination.mending_of(agent) if self.examination and self.is_mended(agent) else None
-        result = self.testing.of(agent) if self.testing else None
+        result = self.tests_of(agent)
         return bool(mending and mending.draft.tests and mending.draft.tests.needs_mending and result and result.passes)
 
     def rank(self, agent: int) -> tuple[object, ...]:
         """Sorts first the ballots that the evidence favours."""
-        result = self.testing.of(agent) if self.testing else None
+        result = self.tests_of(agent)
         return (
             self.strikes(agent),
             self.leaves_tests_failing(agent),

@@ -204,6 +204,12 @@ def test_a_file_that_was_away_during_the_scan_is_searched_once_it_is_back(repo):
     assert searcher.grep("needle")[0] == "wide.txt\n1:\tneedle"
 
 
+def test_a_run_may_end_before_its_scan_does(repo):
+    checkout = repo.checkout()
+    checkout.close()
+    assert Searcher(checkout).prepare() is None
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_baseline_knows_every_folder_that_holds_none_of_its_files(repo, seed):
     dice = random.Random(seed)

@@ -113,3 +113,9 @@ def test_nothing_is_created_where_solvers_may_not_go(repo, tmp_path, path):
     repo.write({".gitignore": "build/\n"})
     with pytest.raises(Refused):
         plan(repo, {"path": path, "old": "", "new": "x"})
+
+
+def test_equal_edits_are_checked_once_and_others_apart(repo):
+    checkout = repo.checkout()
+    first, same, other = (fix_from_edits(checkout, [Edit(path="calc.py", old="-", new=new)]) for new in "++*")
+    assert (first is same, b"a * b" in other.changes[0].after) == (True, True)
