@@ -1,28 +1,29 @@
 """The first step of a search: `git grep` on the working tree tells which files are worth reading.
 
 It cannot tell for a file that agents see otherwise than the disk has it: masked, or decoded. One scan finds those, and
-they are always read. Else whether a file came up would tell a right guess at its secret from a wrong one.
+they are always read. Otherwise a file would come up only for a right guess at its secret, and so give it away.
 """
 
 import os
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
 from council.agent import git_grep
 from council.checkout import disk
-from council.checkout.fixed_tree import Drift, FixedTree, folders_of
+from council.checkout.fixed_tree import FixedTree, folders_of
 from council.checkout.git import GitTimedOut
 from council.errors import Refused
 from council.source.encoding import detect
 from council.source.secrets import SIGNS_OF_A_SECRET
 
 _MOST_SKIPPED = 1000
+# Wide text is UTF-16 or UTF-32. The signs are its two byte order marks, and ASCII letters with a NUL between them.
 # Each begins with a plain byte, which git finds many times faster than a choice or a `^`.
-_SIGNS_OF_UTF16 = (r"\xff(?<![^\n]\xff)\xfe", r"\xfe(?<![^\n]\xfe)\xff", r"\x00[\t-~]\x00[\t-~]\x00")
-_MASKED_OR_WIDE = (*SIGNS_OF_A_SECRET, *_SIGNS_OF_UTF16)
+_SIGNS_OF_WIDE_TEXT = (r"\xff(?<![^\n]\xff)\xfe", r"\xfe(?<![^\n\x00]\xfe)\xff", r"\x00[\t-~]\x00[\t-~]\x00")
+_MASKED_OR_WIDE = (*SIGNS_OF_A_SECRET, *_SIGNS_OF_WIDE_TEXT)
 _NOT_UTF8 = (
     r"^(?:[\x00-\x7f]++|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})*+[\x80-\xff]"
 )
@@ -31,6 +32,15 @@ _CORES = os.cpu_count() or 1
 _SCAN_THREADS, _SEARCH_THREADS = max(_CORES - 1, 1), _CORES + 1
 _UNDECODED = "Files that are not UTF-8 may not have been searched."
 _UNMASKED = "Very large files, and those that hold secrets, may not have been searched."
+
+
+class _Scan(NamedTuple):
+    texts: set[str]
+    # Binary files too. Those with a NUL come last, since most of them have a sign of wide text and no secret.
+    found: list[str]
+
+
+_NOTHING = _Scan(set(), [])
 
 
 class Narrowed(NamedTuple):
@@ -46,8 +56,9 @@ class Narrowed(NamedTuple):
 class Narrower:
     def __init__(self, tree: FixedTree) -> None:
         self._tree, self._lock = tree, threading.Lock()
-        self._scanned: dict[tuple[str, ...], set[str] | None] = {}
-        self._ever_moved: set[str] = set()
+        self._scanned: dict[tuple[str, ...], _Scan | None] = {}
+        # What a scan may have missed. These stay here even if they are put back as they were.
+        self._unscanned: set[str] = set()
         self._is_searching = False
         # What a search may have missed, as sentences for the agent.
         self.gaps: set[str] = set()
@@ -60,7 +71,7 @@ class Narrower:
         self._masked_or_wide()
         if not self._is_searching:  # Otherwise the search is about to do this.
             with suppress(Refused):  # The run may have ended meanwhile, and stopped git.
-                self._drift()
+                self._note_drift()
 
     def narrow(self, query: list[str], scope: str) -> Narrowed:
         """`query` is git's options, and ends with the pattern."""
@@ -70,67 +81,74 @@ class Narrower:
             matching.update(self._search([f"--threads={_SEARCH_THREADS}", *query], scope))
         except GitTimedOut as error:
             overrun = error
-        always = self._masked_or_wide() | (set() if query[-1].isascii() else self._not_utf8())
-        moved, skipped = self._drift()
-        # git may not search the disk for an edited file: it may be marked as unchanged, or be gone from the index.
+        always = self._masked_or_wide().texts | (set() if query[-1].isascii() else self._not_utf8())
+        moved = self._note_drift()
+        # A stash and its pop may both have come and gone while git searched.
         edited = {name for name, file in self._tree.baseline.changed.items() if file.content and not file.untracked}
-        return Narrowed(matching, always | skipped | edited | self._ever_moved, moved, overrun)
+        return Narrowed(matching, always | edited | self._unscanned, moved, overrun)
 
     def _search(self, query: list[str], scope: str) -> Iterable[str]:
-        """A slow pattern could give a secret away by failing on it. So only a search that skips secrets may fail."""
+        """A pattern can be written to fail only if it guesses a secret. So a search that fails must have skipped those.
+
+        Until the scan has found them, the search is tried on all files, and done again if it fails.
+        """
         if _MASKED_OR_WIDE not in self._scanned:
             with suppress(Refused):
                 return list(self._matching(query, scope))
-        return self._matching(query, scope, self._masked_or_wide())
+        return self._matching(query, scope, [*self._masked_or_wide().found, *sorted(self._unscanned)])
 
-    def _drift(self) -> Drift:
-        """Notes what has moved, since a scan may have missed such a file, and it may be changed back."""
-        drift = self._tree.drift()
-        self._ever_moved.update(drift.moved)
-        return drift
+    def _note_drift(self) -> set[str]:
+        """Returns the files that have moved."""
+        moved, unsearched = self._tree.drift()
+        self._unscanned.update(moved, unsearched)
+        return moved
 
-    def _masked_or_wide(self) -> set[str]:
+    def _masked_or_wide(self) -> _Scan:
         if (found := self._scan(_MASKED_OR_WIDE)) is None:
             self.gaps.add(_UNDECODED)
             if (found := self._scan(SIGNS_OF_A_SECRET)) is None:
                 self.gaps.add(_UNMASKED)
-        return found or set()
+        return found or _NOTHING
 
     def _not_utf8(self) -> set[str]:
         if (found := self._scan((_NOT_UTF8,))) is None:
             self.gaps.add(_UNDECODED)
-        return found or set()
+        return (found or _NOTHING).texts
 
-    def _scan(self, signs: tuple[str, ...]) -> set[str] | None:
-        """The text files with one of these signs. None if the scan timed out, or needs a PCRE that this git lacks."""
+    def _scan(self, signs: tuple[str, ...]) -> _Scan | None:
+        """The files with one of these signs. None if the scan timed out, or needs a PCRE that this git lacks."""
         # Joined into one pattern, the signs would take several times as long.
         query = [f"--threads={_SCAN_THREADS}", *(part for sign in signs for part in ("-e", sign))]
         with self._lock:
             if signs not in self._scanned:
                 try:
                     heads = ((name, disk.head(self._tree.root / name)) for name in self._matching(query))
-                    self._scanned[signs] = {name for name, head in heads if detect(head)[0]}
+                    kinds = {name: (b"\0" in head, detect(head)[0]) for name, head in heads}
+                    texts = {name for name, (_, encoding) in kinds.items() if encoding}
+                    self._scanned[signs] = _Scan(texts, sorted(kinds, key=lambda name: kinds[name][0]))
                 except Refused:
                     self._scanned[signs] = None
             return self._scanned[signs]
 
-    def _matching(self, query: list[str], scope: str = "", skipped: Collection[str] = ()) -> Iterator[str]:
-        tree = self._tree
-        untracked = [name for name, file in tree.baseline.changed.items() if file.untracked and name not in skipped]
+    def _matching(self, query: list[str], scope: str = "", skipped: Sequence[str] = ()) -> Iterator[str]:
+        """If there are very many in `skipped`, only the first are left out."""
+        tree, left_out = self._tree, set(skipped)
+        untracked = [name for name, file in tree.baseline.changed.items() if file.untracked and name not in left_out]
         # git fails on each tracked file whose folder has become a file.
         replaced = [f"{folder}/" for folder in self._folders if os.path.isfile(f"{tree.root}/{folder}")]
         for prefix, repository in tree.repositories.items():
             if not (scope + "/").startswith(prefix) and scope and not prefix.startswith(scope + "/"):
                 continue
             inner = scope[len(prefix) :]
-            within = sorted(name for name in skipped if name.startswith(prefix + inner))[:_MOST_SKIPPED]
+            within = [name for name in skipped if name.startswith(prefix + inner)][:_MOST_SKIPPED]
             within += [folder for folder in replaced if folder.startswith(prefix)]
             paths = [f":(literal){inner or '.'}", *(f":(literal,exclude){name[len(prefix) :]}" for name in within)]
             # Two calls, since --untracked passes over tracked files that an ignore rule names.
             calls = [["--", *paths]]
             if loose := [name[len(prefix) :] for name in untracked if tree.repository_of(name) is repository]:
-                named = [f":(literal){name}" for name in loose]
-                calls.append(["--untracked", "--", *(named if len(named) <= git_grep.PATHS_PER_CALL else paths)])
+                # An ignore rule may have come to name them since the run began.
+                named = ["--no-exclude-standard", "--", *(f":(literal){name}" for name in loose)]
+                calls.append(["--untracked", *(named if len(loose) <= git_grep.PATHS_PER_CALL else calls[0])])
             for call in calls:
                 yield from (prefix + name for name in git_grep.matching_names(repository.git, [*query, *call]))
 

@@ -21,8 +21,8 @@ class Drift(NamedTuple):
     """The files of a baseline that a search of the disk would get wrong."""
 
     moved: set[str]
-    # git was told to skip these on disk, and its search does too.
-    skipped: set[str]
+    # `git grep` does not open these: they are marked skip-worktree or assume-unchanged, or are gone from the index.
+    unsearched: set[str]
 
 
 def folders_of(paths: Iterable[str]) -> set[str]:
@@ -123,18 +123,20 @@ class FixedTree:
         return self.drift(with_added=True).moved
 
     def drift(self, with_added: bool = False) -> Drift:
-        modes, skipped = dict[str, int](), set[str]()
+        modes, unsearched, changed = dict[str, int](), set[str](), self.baseline.changed
         for prefix, repository in self.repositories.items():
             try:
                 status = repository.status(untracked=with_added)
                 modes |= status.modes
-                skipped |= status.skipped & self.files
+                unsearched |= status.skipped & self.files
+                unsearched |= status.assumed_unchanged & changed.keys()
             except GitFailed:
                 modes |= {path: 0 for path in self.files if path.startswith(prefix)}
-        for path in {*self.baseline.changed, *self.baseline.deleted} - modes.keys():
+        unsearched |= {path for path in changed if modes.get(path) == 0}
+        for path in {*changed, *self.baseline.deleted} - modes.keys():
             modes[path] = int(self._committed.get(path, "0")[:6], 8)
         moved = {path for path, mode in modes.items() if self._differs(path, 0 if mode == SUBMODULE else mode)}
-        return Drift(moved, skipped)
+        return Drift(moved, unsearched)
 
     def _differs(self, path: str, mode_now: int) -> bool:
         if path not in self.files:

@@ -37,6 +37,7 @@ class Status:
     untracked: set[str] = field(default_factory=set)
     # Marked skip-worktree, as the files outside a sparse checkout are.
     skipped: set[str] = field(default_factory=set)
+    assumed_unchanged: set[str] = field(default_factory=set)
 
 
 class Repository:
@@ -85,6 +86,8 @@ class Repository:
                 status.untracked.add(self.prefix + name)
             elif tag in b"Ss":
                 status.skipped.add(self.prefix + name)
+            else:
+                status.assumed_unchanged.add(self.prefix + name)
         return status
 
     def untracked_folders(self) -> list[str]:

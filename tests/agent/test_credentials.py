@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from council.agent import git_grep
+from council.agent import git_grep, narrowing
 from council.agent.search import Searcher
 from council.checkout.git import Git, GitFailed, GitTimedOut
+from council.errors import Refused
 from council.util import limits
 from tests.support.script import call, council, fix, read
 from tests.support.secrets import KEY_LINES, SERVICE_ACCOUNT, SETTINGS, TOKEN, leaks
@@ -116,6 +117,61 @@ def test_a_guess_tells_nothing_once_the_scan_is_done(repo, monkeypatch, has_pcre
     searcher.prepare()
     right, wrong = (searcher.grep(f'{start}|TOKEN = "[^g]')[0] for start in (TOKEN[:6], "ghp_~"))
     assert (right, "council-masked" in right) == (wrong, True)
+
+
+def answers(searcher, guess):
+    found = []
+    for start in (TOKEN[:6], "ghp_~~"):
+        try:
+            found.append(searcher.grep(guess.format(start))[0])
+        except Refused as error:
+            found.append(str(error))
+    return found
+
+
+FAILS_IF_RIGHT = "(*LIMIT_MATCH=1000){}(.*)*(.*)*[!?]"
+
+
+def test_a_guess_tells_nothing_about_a_binary_file(repo):
+    repo.commit({"cache.bin": b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4 + f" {TOKEN} ".encode()})
+    assert answers(Searcher(repo.checkout()), FAILS_IF_RIGHT) == ["No matches."] * 2
+
+
+def test_files_in_utf16_do_not_crowd_secrets_out_of_the_skipped(repo, monkeypatch):
+    repo.commit({"a.txt": "wide\n".encode("utf-16"), "settings.py": SETTINGS})
+    monkeypatch.setattr(narrowing, "_MOST_SKIPPED", 1)
+    assert answers(Searcher(repo.checkout()), FAILS_IF_RIGHT) == ["No matches."] * 2
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize(
+    "case", ["skip-worktree", "assume-unchanged", "dropped from the index", "ignored", "on another branch"]
+)
+def test_a_secret_that_git_passed_over_in_the_scan_stays_masked(repo, monkeypatch, case, is_large):
+    if is_large:
+        monkeypatch.setattr(limits, "FILE_BYTES", 100)
+        monkeypatch.setattr(limits, "KEY_BYTES", 100)
+    repo.git("branch", "other")
+    if case == "assume-unchanged":
+        repo.commit({"settings.py": "TOKEN = None\n"})
+    (repo.write if case in ("ignored", "assume-unchanged") else repo.commit)({"settings.py": SETTINGS})
+    if case in ("skip-worktree", "assume-unchanged"):
+        repo.git("update-index", f"--{case}", "settings.py")
+    elif case == "dropped from the index":
+        repo.git("rm", "-q", "--cached", "settings.py")
+    searcher = Searcher(repo.checkout())
+    if case == "ignored":
+        repo.write({".gitignore": "settings.py\n"})
+    elif case == "on another branch":
+        repo.git("checkout", "-q", "other")
+    searcher.prepare()
+    repo.write({".gitignore": ""})
+    if case in ("skip-worktree", "assume-unchanged"):
+        repo.git("update-index", f"--no-{case}", "settings.py")
+    repo.git(*(["checkout", "-q", "main"] if case == "on another branch" else ["add", "settings.py"]))
+    shown = searcher.grep("TOKEN")[0]
+    assert (leaks(shown), "council-masked" in shown) == ([], True)
+    assert answers(searcher, FAILS_IF_RIGHT) == ["No matches."] * 2
 
 
 def failing_to_scan(matching_names):

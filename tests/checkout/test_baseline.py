@@ -204,6 +204,19 @@ def test_a_file_that_was_away_during_the_scan_is_searched_once_it_is_back(repo):
     assert searcher.grep("needle")[0] == "wide.txt\n1:\tneedle"
 
 
+def test_an_untracked_file_is_still_searched_once_git_ignores_it(repo):
+    repo.write({"notes.txt": "needle\n"})
+    searcher = Searcher(repo.checkout())
+    repo.write({".gitignore": "*.txt\n"})
+    assert searcher.grep("needle")[0] == "notes.txt\n1:\tneedle"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_wide_text_is_searched_in_either_byte_order(repo, encoding):
+    repo.commit({"wide.txt": "\ufeffneedle\n".encode(encoding)})
+    assert Searcher(repo.checkout()).grep("needle")[0] == "wide.txt\n1:\tneedle"
+
+
 def test_a_run_may_end_before_its_scan_does(repo):
     checkout = repo.checkout()
     checkout.close()
