@@ -19,7 +19,8 @@ from council.errors import Refused
 from council.source.encoding import detect
 from council.source.secrets import SIGNS_OF_A_SECRET
 
-_MOST_SKIPPED = 1000
+# git compares every path with each one that it is to skip, and most binary files with a sign hold no secret.
+_MOST_SKIPPED, _MOST_BINARIES_SKIPPED = 1000, 50
 # Wide text is UTF-16 or UTF-32. The signs are its two byte order marks, and ASCII letters with a NUL between them.
 # Each begins with a plain byte, which git finds many times faster than a choice or a `^`.
 _SIGNS_OF_WIDE_TEXT = (r"\xff(?<![^\n]\xff)\xfe", r"\xfe(?<![^\n\x00]\xfe)\xff", r"\x00[\t-~]\x00[\t-~]\x00")
@@ -36,8 +37,8 @@ _UNMASKED = "Very large files, and those that hold secrets, may not have been se
 
 class _Scan(NamedTuple):
     texts: set[str]
-    # Binary files too. Those with a NUL come last, since most of them have a sign of wide text and no secret.
-    found: list[str]
+    # For a search to skip, those likeliest to hold a secret first: plain text, wide text, and some binary files.
+    to_skip: list[str]
 
 
 _NOTHING = _Scan(set(), [])
@@ -95,7 +96,7 @@ class Narrower:
         if _MASKED_OR_WIDE not in self._scanned:
             with suppress(Refused):
                 return list(self._matching(query, scope))
-        return self._matching(query, scope, [*self._masked_or_wide().found, *sorted(self._unscanned)])
+        return self._matching(query, scope, [*self._masked_or_wide().to_skip, *sorted(self._unscanned)])
 
     def _note_drift(self) -> set[str]:
         """Returns the files that have moved."""
@@ -125,7 +126,9 @@ class Narrower:
                     heads = ((name, disk.head(self._tree.root / name)) for name in self._matching(query))
                     kinds = {name: (b"\0" in head, detect(head)[0]) for name, head in heads}
                     texts = {name for name, (_, encoding) in kinds.items() if encoding}
-                    self._scanned[signs] = _Scan(texts, sorted(kinds, key=lambda name: kinds[name][0]))
+                    plain_first = sorted(texts, key=lambda name: (kinds[name][0], name))
+                    binaries = sorted(kinds.keys() - texts)[:_MOST_BINARIES_SKIPPED]
+                    self._scanned[signs] = _Scan(texts, plain_first + binaries)
                 except Refused:
                     self._scanned[signs] = None
             return self._scanned[signs]
