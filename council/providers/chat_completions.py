@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -28,8 +29,8 @@ _NO_SCHEMA = re.compile(r"response_format|json_schema")
 _STREAMS_ONLY = re.compile(
     r"only.{0,20}\bstream|stream.{0,30}(must|required|true|only)|(must|enable).{0,30}\bstream|non-stream", re.I
 )
-# Some templates open the thinking themselves, so that the reply has only its end.
-_THINKING = re.compile(r"\s*<think>.*?(</think>|\Z)\s*|(?!\s*([{\[]|```|<tool_call>)).*?</think>\s*", re.S)
+_THINKING = re.compile(r"(\s*<think>.*?(</think>|\Z)\s*)*", re.S)
+_END_OR_OBJECT = re.compile(r'</think>\s*|\{(?=\s*")')
 _OUTPUT_CEILING = re.compile(r"max_(completion_)?tokens")
 
 
@@ -144,8 +145,7 @@ def _reply(body: Json, talk: Conversation, usage: Usage) -> Reply:
     message = {key: value for key, value in choice["message"].items() if value is not None}
     content = message.get("content", "")
     text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-    if thinking := _THINKING.match(text):  # A call that the model only considered is no action.
-        text = text[thinking.end() :]
+    text = _after_thinking(text)  # A call that the model only considered is no action.
     sent = message.pop("tool_calls", [])
     calls = [read_call(c.get("id"), c["function"].get("name"), c["function"].get("arguments")) for c in sent]
     if not calls and (calls := _calls_in_text(text, {tool.name for tool in talk.tools})):
@@ -165,6 +165,19 @@ def _reply(body: Json, talk: Conversation, usage: Usage) -> Reply:
         raw=[message],
         usage=usage,
     )
+
+
+def _after_thinking(text: str) -> str:
+    """Some templates open the thinking themselves, so that the reply has only its end."""
+    position = 0
+    while found := _END_OR_OBJECT.search(text, position):
+        position = found.end()
+        if found[0] != "{":
+            text = text[position:]
+            break
+        with suppress(ValueError, RecursionError):  # A call's arguments may quote the tag.
+            position = json.JSONDecoder().raw_decode(text, found.start())[1]
+    return _THINKING.sub("", text, count=1)
 
 
 def _usage(body: Json, has_cost: bool) -> Usage:

@@ -15,6 +15,7 @@ from council.settings.endpoints import Endpoint
 from council.util import extras
 
 _CONNECT_SECONDS = 10
+_NEEDED_HEADERS = {"authorization", "content-type"}
 _THIS_MACHINE = re.compile(r"localhost|127(\.\d+){3}|0\.0\.0\.0|::1?")
 
 
@@ -113,19 +114,28 @@ def _foundry(endpoint: Endpoint, settings: Settings) -> object:
 
 
 def _openai(endpoint: Endpoint, settings: Settings) -> object:
-    import openai
-
-    # The SDK refuses to start without a key.
-    return openai.AsyncOpenAI(api_key=endpoint.key or "none", **_options(endpoint, settings))
+    return _openai_client(endpoint, _options(endpoint, settings))
 
 
 def _azure(endpoint: Endpoint, settings: Settings) -> object:
     """Azure's v1 API takes the plain client, with a key or an Entra token, and no version."""
+    # The portal shows a deployment's address with a route and a version.
+    options = _options(endpoint, settings, "(/openai(/v1)?(/responses|/chat/completions|/deployments/.*)?)?")
+    options["base_url"] += "/openai/v1"
+    options["default_query"].pop("api-version", None)
+    return _openai_client(endpoint, options)
+
+
+def _openai_client(endpoint: Endpoint, options: dict[str, Any]) -> object:
     import openai
 
-    options = _options(endpoint, settings, "(/openai(/v1)?)?")
-    options["base_url"] += "/openai/v1"
-    return openai.AsyncOpenAI(api_key=endpoint.key, **options)
+    key = endpoint.key or "none"  # The SDK refuses to start without one.
+    if endpoint.provider != "openai" and endpoint.url != os.environ.get("OPENAI_BASE_URL"):
+        # The SDK would send the headers of the OPENAI_* variables, which may hold a key, to any server.
+        custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")]
+        names = ["OpenAI-Organization", "OpenAI-Project", *(n for n in custom if n.lower() not in _NEEDED_HEADERS)]
+        options["default_headers"] = dict.fromkeys(names, openai.omit) | {"Authorization": f"Bearer {key}"}
+    return openai.AsyncOpenAI(api_key=key, **options)
 
 
 CLIENTS: dict[str, Callable[[Endpoint, Settings], object]] = {

@@ -37,6 +37,7 @@ _NO_MODEL = re.compile(
     r"model_not_found|(invalid|unknown|not a valid) model|model.{0,60}(not found|not exist)"
     r"|model identifier is invalid|on-demand throughput"
 )
+_INVALID = re.compile(r"invalid_|validationexception")
 _TRANSIENT = re.compile(r"overloaded|server_error|api_error|timeout")
 _BUSY = re.compile(r"overloaded|high demand|capacity|unavailable|unable to process|too many connections|slow_down")
 _MODERATED = re.compile(r"moderation|flagged|guardrail|content.(policy|filter)|request blocked")
@@ -75,7 +76,7 @@ def _error_in(body: Any) -> Any:
 def _message(error: Any) -> str:
     if not isinstance(error, dict):
         return str(error or "no details")
-    message, metadata = str(error.get("message") or error), error.get("metadata")
+    message, metadata = str(error.get("message") or error.get("Message") or error), error.get("metadata")
     # OpenRouter says "Provider returned error", and keeps the provider's own words here.
     if isinstance(metadata, dict) and (raw := metadata.get("raw")):
         with suppress(ValueError, TypeError):
@@ -103,12 +104,12 @@ def _kind(status: int | None, text: str, wait: float | None) -> Kind:
         return "overflow"
     if status in (404, 405) or _NO_MODEL.search(text):
         return "no_model"
-    if status == 529 or (is_servers_fault and _BUSY.search(text)):
+    if status == 529 or (status == 503 and wait is not None) or (is_servers_fault and _BUSY.search(text)):
         return "busy"
     if re.search("reasoning.effort", text):  # A chat template that refuses the effort makes the server answer 500.
         return "rejected"
     if status is None:
-        return "rejected" if "invalid_" in text and not _TRANSIENT.search(text) else "transient"
+        return "rejected" if _INVALID.search(text) and not _TRANSIENT.search(text) else "transient"
     return "transient" if status in (408, 409) or is_servers_fault else "rejected"
 
 

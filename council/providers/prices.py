@@ -1,5 +1,7 @@
 """What a request costs, from genai-prices and a table of the models that it lacks."""
 
+import os
+import re
 from dataclasses import astuple, dataclass
 from typing import Any
 
@@ -25,6 +27,7 @@ class Rates:
 
 _NEWER = {"claude-opus-5-6": Rates(4, 20, 0.2), "claude-sonnet-5-6": Rates(2, 10, 0.1)}
 _REGIONAL_PREMIUM = 1.1
+_ONE_PRICE_EVERYWHERE = re.compile(r"claude-(3|(sonnet|opus)-4(-[01])?$)")
 # Counted against the budget where the price is unknown: the dearest current model's. Never reported as a cost.
 ASSUMED = Rates(10, 50, 1)
 
@@ -37,10 +40,16 @@ def _newer_rates(endpoint: Endpoint) -> Rates | None:
     return rates
 
 
+def _vertex_premium(endpoint: Endpoint) -> float:
+    """At Vertex the region is no part of the model's id, so the tables have only the global price."""
+    is_regional = endpoint.provider == "vertex" and os.environ.get("CLOUD_ML_REGION", "global").strip() != "global"
+    return _REGIONAL_PREMIUM if is_regional and not _ONE_PRICE_EVERYWHERE.match(endpoint.plain_model) else 1
+
+
 class Price:
     def __init__(self, endpoint: Endpoint) -> None:
         self._provider = endpoint.row.priced_as
-        self._rates = _newer_rates(endpoint)
+        self._rates, self._premium = _newer_rates(endpoint), _vertex_premium(endpoint)
         # A cloud's own id comes first, since its price may differ from the maker's.
         for name in () if self._rates else dict.fromkeys([endpoint.model, endpoint.plain_model]):
             self._model = name
@@ -62,7 +71,7 @@ class Price:
             return usage.cost_usd
         if not self.is_known or usage.tokens is None:
             return None
-        return self._rates.cost(usage) if self._rates else float(self._listed(usage).total_price)
+        return self._premium * (self._rates.cost(usage) if self._rates else float(self._listed(usage).total_price))
 
     def _listed(self, usage: Usage) -> Any:
         if self._provider is None:

@@ -7,7 +7,7 @@ from google.auth.exceptions import DefaultCredentialsError
 
 from council import CouncilError
 from council.data.usage import Usage
-from council.providers.failures import Failure, translated
+from council.providers.failures import Failure, classify, translated
 from council.providers.gateway import explain
 from council.providers.prices import Price
 from council.settings import Settings
@@ -59,6 +59,41 @@ async def test_a_council_runs_thinks_and_is_priced(convene, server, name, path):
     assert asked.body.keys() & {"thinking", "reasoning"}
     assert f"dummy-{name.partition(':')[0]}" in str(asked.headers)
     assert "not-for-a-cloud" not in str(asked.headers)
+
+
+@pytest.mark.parametrize(
+    "route",
+    [
+        "/openai/v1/",
+        "/openai/v1/responses",
+        "/openai/responses?api-version=2025-04-01-preview",
+        "/openai/deployments/ours/chat/completions?api-version=2025-01-01-preview",
+    ],
+)
+async def test_azure_takes_an_address_as_its_portal_shows_it(convene, server, route):
+    assert (await convene(model="azure:ours", base_url=server.address + route)).ballots == 3
+    assert server.requests[0].path == "/openai/v1/responses"
+
+
+@pytest.mark.parametrize(
+    ("name", "dollars"), [("claude-opus-5-5", 4.4), ("claude-opus-5-6", 4.4), ("claude-sonnet-4@20250514", 3)]
+)
+def test_a_region_of_vertex_costs_more_from_sonnet_4_5_on(monkeypatch, name, dollars):
+    monkeypatch.setenv("CLOUD_ML_REGION", "europe-west1")
+    assert Price(Endpoint("vertex", name)).cost(Usage(input_tokens=1000)) == pytest.approx(dollars / 1000)
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "kind"),
+    [
+        (403, {"Message": "its words"}, "bad_key"),
+        (200, {"error": {"type": "validationException", "message": "its words"}}, "rejected"),
+        (200, {"error": {"type": "modelStreamErrorException", "message": "its words"}}, "transient"),
+    ],
+)
+def test_bedrocks_own_errors_are_read(status, body, kind):
+    failure = classify(status, body)
+    assert (failure.kind, failure.detail) == (kind, "its words")
 
 
 async def test_bedrock_signs_with_aws_keys(convene, server, monkeypatch):

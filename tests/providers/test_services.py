@@ -33,6 +33,30 @@ async def test_the_workspace_is_sent(convene, server, monkeypatch):
     assert server.requests[0].headers["anthropic-workspace-id"] == "wrkspc_01"
 
 
+@pytest.mark.parametrize(
+    ("name", "is_openais"),
+    [("openai:a", True), ("compat:paired", True), ("compat:a", False), ("openrouter:a/b", False), ("azure:a", False)],
+)
+async def test_openais_headers_go_to_no_other_server(convene, server, monkeypatch, name, is_openais):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: Bearer hush\nX-Gate: hush\n")
+    monkeypatch.setenv("OPENAI_ORG_ID", "hush")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "hush")
+    for variable in ("COUNCIL_API_KEY", "OPENROUTER_API_KEY", "AZURE_OPENAI_API_KEY"):
+        monkeypatch.setenv(variable, "its-own")
+    if name == "compat:paired":
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    assert (await convene(model=name, base_url=server.address if name == "azure:a" else server.url)).ballots == 3
+    headers = server.requests[0].headers
+    assert str(headers).count("hush") == (4 if is_openais else 0)
+    assert headers.get_all("authorization") == ["Bearer hush" if is_openais else "Bearer its-own"]
+
+
+async def test_a_503_that_names_a_wait_is_waited_out(convene, server):
+    away = Status(503, "Back soon", {"retry-after": "0.01"})
+    server.script = lambda asked: away if len(server.requests) <= 24 else fix()
+    assert (await convene()).ballots == 3
+
+
 async def test_geminis_thinking_is_paid_for_and_its_temperature_left_alone(convene, server):
     server.script = council(said(as_json(fix()), prompt_tokens=5000, completion_tokens=100, total_tokens=9000))
     usage = (await convene(model="gemini:gemini-3-pro-preview")).usage
@@ -122,7 +146,11 @@ async def test_a_query_in_the_address_is_sent_and_its_key_is_not_saved(convene, 
     [
         f"<think><tool_call>{as_json(fix())}</tool_call></think><tool_call>{as_json(read())}</tool_call>",
         f"The template opened this.</think>\n{as_json(read())}",
+        f"<think>Hm.</think>\n<think><tool_call>{as_json(fix())}</tool_call></think>{as_json(read())}",
+        f"```\na - b\n``` <tool_call>{as_json(fix())}</tool_call></think><tool_call>{as_json(read())}</tool_call>",
+        f'<think>It begins {{"name": "</think>{as_json(read())}',
         as_json(call("grep", pattern="</think>")),
+        f"I will search. <tool_call>{as_json(call('grep', pattern='</think>'))}</tool_call>",
     ],
 )
 async def test_only_what_follows_the_thinking_is_an_action(convene, server, text):
