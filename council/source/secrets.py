@@ -17,9 +17,11 @@ SIGNS_OF_A_SECRET = (KEY_HEADER, *TOKEN_PATTERNS)
 _SECRET = re.compile(
     r"""(^|/)(
           \.git | [._]netrc | \.npmrc | \.pypirc | \.git-credentials | \.ssh | \.gnupg
-        | \.pgpass | pgpass\.conf | \.my(login)?\.cnf | \.htpasswd | \.vault-token | \.s3cfg | \.boto | \.dockercfg
+        | \.pgpass | pgpass(\.conf|$) | \.my(login)?\.cnf | \.htpasswd | \.vault-token | \.s3cfg | \.boto | \.dockercfg
         | \.(aws|cargo|gem)/credentials(\.toml)? | \.aws/(sso|cli)/cache | \.docker/config\.json | \.kube/config
         | \.config/(gcloud|gh/hosts\.yml) | \.streamlit/secrets\.toml | \.terraformrc | credentials\.tfrc\.json
+        | \.azure/(accessTokens\.json|msal_token_cache\.\w+)
+        | (\.pgpass|\.netrc)[._-](?!example|sample|template|dist)\w+$
         | \.env(?![^/]*[._-](example|sample|template|dist)(/|$))[^/]*
         | (?![^/]*(example|sample|template))[^/]*\.env$
         | id_(rsa|dsa|ecdsa|ed25519)(?![^/]*\.pub$)[^/]*
@@ -27,8 +29,10 @@ _SECRET = re.compile(
         )[. ]*(/|$)""",
     re.I | re.X,
 )
+_BACKUP = re.compile(r"(\.(bak|backup|old|orig|save)(\.?\d+)?|~)$", re.I)
 _KEY_FILE = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-\d")
 _TERRAFORM_STATE = re.compile(rb'\{[^{]*"terraform_version":[^{]*"lineage":')
+_KUBECONFIG_START = re.compile(rb"((#.*|---\r?|\r?)\n)*+(apiVersion|kind|clusters|contexts|current-context|users):")
 _KUBECONFIG = re.compile(rb"^kind: Config\r?$", re.M)
 _KUBECONFIG_LOGIN = re.compile(rb"^ +(client-key-data|token|password): ", re.M)
 _JSON_LOGIN = re.compile(rb'"(private_key|refresh_token|client_secret|clientSecret|auths|kty)"')
@@ -38,7 +42,7 @@ _SHORTEST_SECRET = 12
 
 
 def has_secret_name(path: str) -> bool:
-    return bool(_SECRET.search(path))
+    return bool(_SECRET.search(path) or (_BACKUP.search(path) and _SECRET.search(_BACKUP.sub("", path))))
 
 
 def is_private_key(data: bytes) -> bool:
@@ -50,7 +54,7 @@ def is_private_key(data: bytes) -> bool:
         return False
     if start.startswith(b"{"):
         return bool(_JSON_LOGIN.search(data)) and _is_json_login(data)
-    return start.startswith(b"apiVersion:") and bool(_KUBECONFIG.search(data) and _KUBECONFIG_LOGIN.search(data))
+    return bool(_KUBECONFIG_START.match(start) and _KUBECONFIG.search(data) and _KUBECONFIG_LOGIN.search(data))
 
 
 def _is_json_login(data: bytes) -> bool:

@@ -6,13 +6,19 @@ from functools import cache
 from typing import NamedTuple
 
 _ALNUM, _WORD, _BASE64 = "[A-Za-z0-9]", "[A-Za-z0-9_-]", "[A-Za-z0-9+/=]"
-_IS = "[\"' ]*[:=][\"' ]*"
+_GAP = "(\\\\?[\"']|[ \t])*"
+# From a name to its value: as a key, a subscript, a variable with a type, or an argument before its default.
+_IS = f"{_GAP}(] *|: *[A-Za-z]+ *)?(=>|:=|[:=]|, *[\"']){_GAP}"
+_AWS_ID = "A[KS]IA[A-Z0-9]{16,}"
+_PASSWORD = "[A-Za-z0-9%+=._~!*-][A-Za-z0-9%+=._~!*$^#-]{11,}"
 
 
 class _Form(NamedTuple):
     secret: str
     before: str = ""
     after: str = ""
+    # What git searches for, if the form spans lines.
+    sign: str = ""
 
 
 # git searches for these too, so they keep to what POSIX and Python read alike.
@@ -25,18 +31,21 @@ _FORMS = (
     _Form(f"gsk_{_ALNUM}{{48,}}"),  # Groq
     _Form(f"xai-{_ALNUM}{{60,}}"),
     _Form(f"hf_{_ALNUM}{{34,}}"),  # Hugging Face
-    _Form("A[KS]IA[A-Z0-9]{16,}"),  # AWS
-    _Form(f"{_BASE64}{{40,}}", before=f"secret_(access_)?key{_IS}"),
+    _Form(_AWS_ID),
+    _Form(f"{_BASE64}{{40}}", before=f"{_AWS_ID}[\"', \t:]+", after="([^A-Za-z0-9+/=]|$)"),
+    _Form(f"{_BASE64}{{40,}}", before=f"ecret[_.-]?([Aa]ccess[_.-]?)?[Kk]ey{_IS}"),
     _Form(f"{_BASE64}{{40,}}", before=f"SECRET_(ACCESS_)?KEY{_IS}"),
-    _Form(f"{_BASE64}{{40,}}", before=f"ecretAccessKey{_IS}"),
-    _Form(f"{_BASE64}{{100,}}", before=f"session_token{_IS}"),
+    _Form(f"{_BASE64}{{40,}}", before=f"SECRET_ACCESS_KEY{_GAP}\r?\n[-+ ]*value:{_GAP}", sign="SECRET_ACCESS_KEY"),
+    _Form(f"{_BASE64}{{100,}}", before=f"ession_?[Tt]oken{_IS}"),
     _Form(f"{_BASE64}{{100,}}", before=f"SESSION_TOKEN{_IS}"),
     _Form(f"{_BASE64}{{40,}}", before="AccountKey="),  # Azure
+    _Form(f"{_BASE64}{{40,}}", before="SharedAccessKey="),
     _Form(f"AIza{_WORD}{{35,}}"),  # Google
     _Form(f"GOCSPX-{_WORD}{{28,}}"),
     _Form("ya29[.][A-Za-z0-9_.-]{30,}"),
     _Form(f"x(ox[abeprs]|app)-[0-9]{_WORD}{{20,}}"),  # Slack
     _Form("[A-Za-z0-9/]{40,}", before="hooks[.]slack[.]com/services/"),
+    _Form(f"{_WORD}{{60,}}", before="discord(app)?[.]com/api/webhooks/[0-9]+/"),
     _Form(f"sk_(live|test)_{_ALNUM}{{20,}}"),  # Stripe
     _Form(f"rk_(live|test)_{_ALNUM}{{20,}}"),
     _Form(f"whsec_{_BASE64}{{32,}}"),
@@ -51,11 +60,15 @@ _FORMS = (
     _Form(f"eyJ{_WORD}{{10,250}}[.]eyJ{_WORD}{{10,}}[.]{_WORD}{{20,}}"),  # A signed JSON web token
     _Form(f"LS0tLS1CRUdJTiB(QUklW|SU0EgUFJJ|FQyBQUklW|PUEVOU1NI){_BASE64}{{40,}}"),  # A private key, in base64 again
     # Shorter passwords in a URL are mostly examples.
-    _Form("[A-Za-z0-9%+=._~!*-]{12,}", before="://[A-Za-z0-9%+._-]*:", after="@"),
+    _Form(_PASSWORD, before="://[A-Za-z0-9%+._-]*:", after="@"),
+    _Form(_PASSWORD, before=r":\\/\\/[A-Za-z0-9%+._-]*:", after="@"),
 )
-TOKEN_PATTERNS = tuple(form.before + form.secret + form.after for form in _FORMS)
-# An escape such as \n or %20 ends a word too.
-_INSIDE_A_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-Fa-f]{2})(?<!\\u[0-9A-Fa-f]{4})")
+TOKEN_PATTERNS = tuple(form.sign or form.before + form.secret + form.after for form in _FORMS)
+# An escape such as \n or %20 ends a word too, and so do a colour code and an option such as -p.
+_END_OF_A_WORD = re.compile(
+    r"(\A|[^A-Za-z0-9]|\\[nrt]|(%|\\x|\\u[0-9A-Fa-f]{2})[0-9A-Fa-f]{2}|\\[0-7]{1,3}|\[[0-9;]*[mK]|\s-[A-Za-z])\Z"
+)
+_LONGEST_ESCAPE = 40
 
 
 @cache
@@ -66,5 +79,6 @@ def _patterns() -> list[re.Pattern[str]]:
 def token_spans(text: str) -> Iterator[tuple[int, int]]:
     for pattern in _patterns():
         for found in pattern.finditer(text):
-            if not _INSIDE_A_WORD.match(text, found.start("secret")):
+            start = found.start("secret")
+            if _END_OF_A_WORD.search(text, max(start - _LONGEST_ESCAPE, 0), start):
                 yield found.span("secret")

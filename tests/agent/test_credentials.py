@@ -21,6 +21,9 @@ HIDDEN = {
     "cluster.yaml": "apiVersion: v1\nkind: Config\nusers:\n- user:\n    token: canary\n",
     **dict.fromkeys(["terraform.tfstate", "a/terraform.tfstate.backup", ".aws/credentials", ".pgpass"], "canary\n"),
     **dict.fromkeys([".kube/config", ".docker/config.json", "prod.env", ".htpasswd"], "canary\n"),
+    **dict.fromkeys([".aws/credentials.bak", "tls.key.old", "a.tfstate~", "prod.env.orig", ".pgpass.prod"], "canary\n"),
+    **dict.fromkeys(["db/pgpass", ".azure/accessTokens.json"], "canary\n"),
+    "staging.yaml": "# Staging\n---\nkind: Config\napiVersion: v1\nusers:\n- user:\n    token: canary\n",
 }
 
 
@@ -47,6 +50,8 @@ async def test_code_about_credentials_stays_readable(repo, look):
         "tfstate.go": "package tfstate\n",
         "kubeconfig/load.go": "package kubeconfig\n",
         "example.env": "A=1\n",
+        ".pgpass.example": "host:port\n",
+        "pgpass/read.go.orig": "package pgpass\n",
         "schema.json": '{"properties": {"type": "service_account", "private_key": "string"}}\n',
     }
     repo.write(files)

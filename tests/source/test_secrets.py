@@ -27,6 +27,19 @@ TOKENS = [
     ("", f"eyJ{noise(30)}.eyJ{noise(60)}.{noise(43)}", ""),
     ("client-key-data: ", base64.b64encode(KEY.encode()).decode(), ""),
     ("postgres://app:", noise(16), "@db/app"),
+    ("postgres://app:", "p$" + noise(16), "@db/app"),
+    ("https:\\/\\/app:", noise(16), "@db"),
+    ('AWS_SECRET_ACCESS_KEY: str = "', noise(40), '"'),
+    ('environ["AWS_SECRET_ACCESS_KEY"] = "', noise(40), '"'),
+    ('getenv("AWS_SECRET_ACCESS_KEY", "', noise(40), '")'),
+    (":secret_access_key => '", noise(40), "'"),
+    ('secretKey := "', noise(40), '"'),
+    ("fs.s3a.secret.key\t=\t", noise(40), ""),
+    ("- name: AWS_SECRET_ACCESS_KEY\n  value: ", noise(40), ""),
+    ('\\"SessionToken\\": \\"', noise(300), '\\"'),
+    ("SharedAccessKey=", noise(43) + "=", ";"),
+    ("discord.com/api/webhooks/123/", noise(68), ""),
+    *((before, TOKEN, "") for before in ("\x1b[1;31m", "\\u001b[0m", "\\x00", "\\0", "login -p")),
 ]
 
 
@@ -36,6 +49,10 @@ def test_a_token_is_masked_wherever_it_stands(before, token, after):
         text = left + before + token + after + right
         assert MASK.sub("#", masked(text)) == left + before + "#" + after + right
         assert scrubbed(text) == left + before + "[redacted]" + after + right
+
+
+def test_the_secret_beside_an_aws_key_id_is_masked():
+    assert MASK.sub("#", masked(f"AK{'IA'}{noise(16).upper()},{noise(40)}\n")) == "#,#\n"
 
 
 @pytest.mark.parametrize("dialect", ["-P", "-E"])
@@ -94,8 +111,9 @@ def test_a_hunk_may_show_any_part_of_a_key(name):
         f"{BEGIN}\n...\n{END}\n",
         f'if line == "{BEGIN}":\n    pass\n' + KEY.replace("PRIVATE KEY", "CERTIFICATE"),
         'class="task-admin-panel-with-a-long-name" prefix = "ghp_" url = f"postgres://{user}:{the_password}@db"',
+        "postgres://app:$DATABASE_PASSWORD@db sign(secret_key, theBodyOfTheRequestOnceItHasBeenNormalised)",
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_text_that_only_mentions_secrets_is_untouched(text):
     assert masked(text) == text
