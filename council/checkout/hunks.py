@@ -117,9 +117,14 @@ def _place(bare: list[str], hunk: Hunk, expected: int, earliest: int) -> int | N
     wanted = [line.rstrip("\r\n") for line in hunk.old]
     if not wanted:
         return expected if earliest <= expected <= len(bare) else None
+    # Context above and none below means the end of the file, unless the hunk fits where it says.
+    last = len(bare) - len(wanted)
+    is_for_end = hunk.lines[0][0] == " " != hunk.lines[-1][0] and bare[expected : expected + len(wanted)] != wanted
+    if is_for_end and last >= earliest and bare[last:] == wanted:
+        return last
     expected = min(max(expected, earliest), len(bare))
     for distance in range(len(bare) + 1):
-        for at in (expected - distance, expected + distance):
+        for at in (expected + distance, expected - distance):
             if earliest <= at < len(bare) and bare[at] == wanted[0] and bare[at : at + len(wanted)] == wanted:
                 return at
     return None

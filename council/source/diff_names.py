@@ -7,7 +7,7 @@ import re
 _BACKUP = re.compile(r"(\.(orig|bak|old|new|fixed|patched)|~)$")
 # `diff -N` dates a missing file at the epoch, in local time. Subversion says so in words.
 _MISSING = re.compile(
-    r"""\s( (1969-12-31|1970-01-01)\ \d\d:\d\d:00(\.0+)?(\ [-+][\d:]+)?
+    r"""\s( (1969-12-31|1970-01-01)\ \d\d:\d\d:[03]0(\.0+)?(\ [-+][\d:]+)?
           | (Wed\ Dec\ 31|Thu\ Jan\ +0?1)\ \d\d:\d\d:00\ (1969|1970)
           | \((nonexistent|revision\ 0)\) )\s*$""",
     re.X,

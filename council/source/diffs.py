@@ -14,6 +14,14 @@ _COMMIT = re.compile(r"(From|commit) [0-9a-f]{7,64}\b")
 _INDEX = re.compile(r"index [0-9a-f]+\.\.([0-9a-f]+)(?: ([0-7]{6}))?")
 _PLAIN_BINARY = re.compile(r"Binary files (.+) and (.+) differ")
 _SVN_BINARY = "Cannot display: file marked as a binary type."
+_SVN_PROPERTIES = "Property changes on: "
+_SVN_MODES = {"Added: svn:executable": 0o100755, "Deleted: svn:executable": 0o100644, "Added: svn:special": 0o120000}
+# `diff -r` names these differences, and does not give them.
+_ONLY_NAMED = re.compile(
+    r"Only in (?P<folder>.+?): (?P<name>.+)"
+    r"|File (?P<kind>.+) is an? .+ while file .+|Symbolic links (?P<link>.+) differ"
+)
+_LEFTOVER = re.compile(r"(^|/)(\.(git|hg|svn|DS_Store|\w+_cache)|__pycache__)(/|$)|(\.(pyc|orig|rej|bak|swp)|~)$")
 _STRIPPED_CONTEXT = 3
 
 
@@ -73,7 +81,8 @@ def parse(text: str) -> list[FileDiff]:
     """Whatever surrounds the diff, such as a mail's header or a Markdown fence, is passed over."""
     lines = lines_of(_as_written(text))
     files: list[FileDiff] = []
-    index, commit, in_git_header = 0, 0, False
+    compared = {line[4:].lstrip('"').partition("/")[0] for line in lines if line.startswith(("--- ", "+++ "))}
+    index, commit, in_git_header, svn_path = 0, 0, False, ""
     while index < len(lines):
         line = lines[index].rstrip("\r\n")
         if line.startswith("diff --git "):
@@ -99,6 +108,14 @@ def parse(text: str) -> list[FileDiff]:
             _read_header_line(files[-1], line)
         elif path := _binary_path(lines, index):
             files.append(FileDiff(path, path, commit=commit, binary=[line]))
+        elif line.startswith(_SVN_PROPERTIES):
+            svn_path = line.removeprefix(_SVN_PROPERTIES)
+        elif svn_path and line in _SVN_MODES:
+            if not files or files[-1].path != svn_path:
+                files.append(FileDiff(svn_path, svn_path, commit=commit))
+            files[-1].new_mode = _SVN_MODES[line] if files[-1].new else None
+        elif named := _ONLY_NAMED.fullmatch(line[:1000]):
+            _refuse_left_out(named, compared)
         index += 1
     files = [file for file in files if file.hunks or file.old != file.new or file.new_mode or file.binary]
     if not files or not all(file.path and "" not in (file.old, file.new) for file in files):
@@ -154,6 +171,19 @@ def _binary_path(lines: list[str], index: int) -> str | None:
     if index >= 2 and lines[index].startswith(_SVN_BINARY):
         return name_in(lines[index - 2].removeprefix("Index: "))
     return None
+
+
+def _refuse_left_out(named: re.Match[str], compared: set[str]) -> None:
+    path = named["kind"] or named["link"] or f"{named['folder'].rstrip('/')}/{named['name']}"
+    # A commit's message may begin a line so too, but not with one of the folders that were compared.
+    if _LEFTOVER.search(path) or path.partition("/")[0] not in compared:
+        return
+    if not named["name"]:
+        raise Refused(f"The diff says `{named[0][:200]}`. A fix cannot change a link, or replace a file with a folder.")
+    raise Refused(
+        f"The diff names {path[:200]}, and leaves out its lines. "
+        "Make it again with `diff -ruN`, and `-x NAME` for what is no part of the fix."
+    )
 
 
 def read_hunk(lines: list[str], index: int) -> tuple[Hunk, int]:

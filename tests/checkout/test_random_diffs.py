@@ -181,7 +181,7 @@ def test_diff_of_two_folders(tmp_path, seed):
     old, new = rng.choice([("a", "b"), ("old", "new"), ("app.orig", "app")])
     write(tmp_path / old, before)
     write(tmp_path / new, after)
-    env = os.environ | {"TZ": rng.choice(["UTC", "CET-1", "PST8", "IST-5:30"])}
+    env = os.environ | {"TZ": ["UTC", "CET-1", "PST8", "IST-5:30", "MMT0:44:30"][seed % 5]}
     patch = subprocess.run(["diff", "-ruN", old, new], cwd=tmp_path, env=env, capture_output=True).stdout
     check(repo, before, after, patch)
     check_with_no_checkout(repo, before, after, patch)
@@ -202,3 +202,45 @@ def test_a_change_to_a_binary_file_is_refused_as_that(tmp_path, seed):
     patches.append(subprocess.run(["diff", "-ruN", "a", "b"], cwd=tmp_path, capture_output=True).stdout)
     for patch in patches:
         assert "binary" in (seat_of(repo, before, patch).agent.error or "")
+
+
+@pytest.mark.parametrize(
+    ("text", "hunk"),
+    [
+        ("a\n}\nb\nc\nd\na\n}\n", "@@ -2,2 +2,3 @@\n a\n }\n+new\n"),
+        ("x\ny\na\nb\nz\nz\na\nb\nz\n", "@@ -5,2 +5,3 @@\n a\n+new\n b\n"),
+    ],
+    ids=["at the end", "as far above as below"],
+)
+def test_a_hunk_whose_lines_have_moved_and_stand_twice_goes_where_git_puts_it(tmp_path, text, hunk):
+    before, patch = {"a.txt": File(text.encode())}, f"--- a/a.txt\n+++ b/a.txt\n{hunk}".encode()
+    repo = repository(tmp_path, random.Random(0), before)
+    check(repo, before, by_git_apply(repo, before, patch), patch)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "error"),
+    [
+        ([], ["lib/helper.py"], "names new/lib, and leaves out"),
+        (["gone.py"], [], "diff -ruN"),
+        (["thing"], ["thing/inner"], "replace a file with a folder"),
+        ([".git/HEAD"], ["__pycache__/a.pyc", "a.txt.orig"], None),
+    ],
+)
+def test_a_diff_that_only_names_a_change_is_not_applied_in_part(tmp_path, old, new, error):
+    before = {"a.txt": File(b"1\n")}
+    write(tmp_path / "old", before | dict.fromkeys(old, File(b"x\n")))
+    write(tmp_path / "new", {"a.txt": File(b"2\n")} | dict.fromkeys(new, File(b"x\n")))
+    env = os.environ | {"LC_ALL": "C"}
+    patch = subprocess.run(["diff", "-ru", "old", "new"], cwd=tmp_path, env=env, capture_output=True).stdout
+    seat = seat_of(repository(tmp_path, random.Random(0), before), before, b"Only in tests: a remark\n" + patch)
+    assert error in seat.agent.error if error else seat.changes[0].after == b"2\n"
+
+
+def test_subversions_executable_property_is_a_mode(tmp_path):
+    before = {"on": File(b"1\n"), "off": File(b"2\n", True)}
+    patch = "Index: new\n===\n--- new\t(nonexistent)\n+++ new\t(working copy)\n@@ -0,0 +1 @@\n+3\n"
+    for name, verb in (("new", "Added"), ("on", "Added"), ("off", "Deleted")):
+        patch += f"\nProperty changes on: {name}\n___\n{verb}: svn:executable\n## -0,0 +1 ##\n+*\n"
+    after = {"new": File(b"3\n", True), "on": File(b"1\n", True), "off": File(b"2\n")}
+    check(repository(tmp_path, random.Random(0), before), before, after, patch.encode())
