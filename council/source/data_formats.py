@@ -17,6 +17,8 @@ _STRING = r'"(?:[^"\\]|\\.)*+"?'
 _COMMENT = re.compile(rf"{_STRING}|(?P<extra>//[^\n]*|/\*.*?\*/)|/\*.*", re.S)
 _LAST_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*,|(?P<extra>,)(?=\s*[\]}}])", re.S)
 _TEMPLATE = re.compile(r"^[ \t]*\{[{%]|<%", re.M)
+_MARK = re.compile(r"\{[{%]|<%")
+_MARKED_LINE = re.compile(rf"^.*?(?:{_MARK.pattern}).*", re.M)
 
 
 def is_data(path: str) -> bool:
@@ -35,7 +37,7 @@ def data_problem(path: str, text: str, before: str | None) -> str | None:
     path = path.lower()
     try:
         if path.endswith(_YAML):
-            return None if is_template(path, text) else _yaml_problem(text)
+            return None if is_template(path, text) and not _only_quotes_marks(before, text) else _yaml_problem(text)
         if path.endswith(".toml"):
             tomllib.loads(text)
         elif _ALLOWS_COMMENTS.search(path) or (before and _plain_json(before) != before):
@@ -47,6 +49,17 @@ def data_problem(path: str, text: str, before: str | None) -> str | None:
     except RecursionError:
         return "it is nested too deeply to be read."
     return None
+
+
+def _only_quotes_marks(before: str | None, text: str) -> bool:
+    """Whether the YAML had a template's marks only within strings, as a playbook does, and the edit left them alone."""
+    import yaml
+
+    if not before or _MARKED_LINE.findall(before) != _MARKED_LINE.findall(text) or _yaml_problem(before):
+        return False
+    events = yaml.parse(before, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    strings = [event.value for event in events if isinstance(event, yaml.ScalarEvent) and event.style]
+    return sum(len(_MARK.findall(string)) for string in strings) == len(_MARK.findall(before))
 
 
 def _plain_json(text: str) -> str:

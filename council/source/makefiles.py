@@ -3,6 +3,7 @@
 import re
 
 _NAME = re.compile(r"(^|/)(gnu)?makefile(\.(am|in|inc|common))?$|\.mk$", re.I)
+_VARIANT = re.compile(r"(^|/)(GNUm|M)akefile[._-](?!(md|rst|txt|PL|toml|json|ya?ml)$)[\w.-]+$|\.(mak|make)$")
 _CONDITION = re.compile(r"(ifn?eq|ifn?def|else|endif)\b")
 _DEFINE = re.compile(r"((override|export)\s+)*define\s")
 _REFERENCE = re.compile(r"\$\([^()]*\)|\$\{[^{}]*\}")
@@ -14,8 +15,11 @@ _STATEMENT = re.compile(
 )
 
 
-def is_makefile(path: str) -> bool:
-    return bool(_NAME.search(path))
+def is_makefile(path: str, before: str) -> bool:
+    """A name such as Makefile.win may be for nmake, which takes spaces, so there the file's own recipes decide."""
+    if _NAME.search(path):
+        return True
+    return bool(_VARIANT.search(path)) and "\n\t" in before and not recipes_with_spaces(before)
 
 
 def recipes_with_spaces(text: str) -> list[str]:

@@ -33,7 +33,7 @@ def check_edited(path: str, before: str | None, after: str, text_of: Callable[[s
         if line not in known:
             shown = _quoted(after, line)
             raise Refused(f"{path}: `{shown}` is a placeholder. Edits are applied literally: write the code.")
-    if is_makefile(path):
+    if is_makefile(path, before or "") and not language_of(path):
         _check_recipes(path, before or "", after)
     elif is_data(path):
         _check_data(path, before, after)

@@ -29,6 +29,8 @@ def plan(repo, path, before, old, new):
         ("a.YML", "a: &x 1\nb: *x\n", "&x ", ""),
         ("a.yml", "", "", "a: [1\n"),
         ("ci.yml", "run: ${{ a }}\n", "${{ a }}", "echo: ${{ a }}"),
+        ("play.yml", "a: |\n  {% if x %}y{% endif %}\nb: 1\n", "b: 1", "b: c: d"),
+        ("templates/a.yml", 'a: "{{ x }}"\nb: 1\n', "b: 1", " b: 1"),
         ("package.json", '{"a": 1}', "1", "1 // why\n"),
         ("tsconfig.json", '{"a": 1}', "1", "1 // why"),
         ("other.json", '{"a": 1 /* why */}', "1", '1 "b": 2'),
@@ -47,6 +49,9 @@ def test_broken_syntax_is_handed_back(repo, path, before, old, new):
         ("a.ipynb", NOTEBOOK, "x = 1", "x = 1\\ny = 2"),
         ("a.yaml", "a: 1\n", "1", "!Ref b\n---\nc: &x {d: 1}\ne:\n  <<: *x"),
         ("chart/templates/a.yaml", "a: 1\n", "1", "{{ .Values.a }}-b"),
+        ("chart/templates/a.yaml", 'a: "{{ x }}"\nb: 1\n', "b: 1", "{{- if y }}\nb: 1\n{{- end }}"),
+        ("chart/templates/a.yaml", "{{ include x }}\n# end\n", "# end", "b: 1"),
+        ("Makefile.win", "a:\n\techo a\nb:\n    echo b\n", "echo b", "echo b\n    echo c"),
         ("a.yml", "", "", "{% if a %}\nb: 1\n{% endif %}\n"),
         ("tsconfig.json", '{"a": 1}', "1", '1, // why\n"b": "http://c/*", /* "d" */'),
         ("web/tsconfig.build.json", '{"a": [1]}', "1", "1, // why\n"),
@@ -63,7 +68,7 @@ def test_what_the_format_allows_is_accepted(repo, path, before, old, new):
     assert plan(repo, path, before, old, new).changes
 
 
-@pytest.mark.parametrize("path", ["Makefile", "lib/rules.mk"])
+@pytest.mark.parametrize("path", ["Makefile", "lib/rules.mk", "Makefile.linux", "config.mak"])
 @pytest.mark.parametrize(
     ("old", "new"),
     [
