@@ -41,11 +41,12 @@ class Case(BaseModel):
     project: dict[str, bytes]
     executables: list[str] = []
     links: dict[str, str] = {}
+    empty_folders: list[str] = []
 
     @property
     def digest(self) -> str:
-        # Cached results were paid for, so a case with neither keeps its digest.
-        unused = {name for name in ("executables", "links") if not getattr(self, name)}
+        # Cached results were paid for, so a case with none of these keeps its digest.
+        unused = {name for name in ("executables", "links", "empty_folders") if not getattr(self, name)}
         return hashlib.sha256(self.model_dump_json(exclude=unused).encode()).hexdigest()
 
     def build(self, folder: Path) -> None:
@@ -56,6 +57,8 @@ class Case(BaseModel):
         for name, content in self.project.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
+        for name in self.empty_folders:
+            (folder / name).mkdir(parents=True, exist_ok=True)
         for name in self.executables:
             (folder / name).chmod(0o755)
         for name, target in self.links.items():
@@ -91,7 +94,7 @@ def _read(folder: Path) -> Case:
     check, recorded = (
         text_of(path) if path.exists() else None for path in (folder / "check.py", folder / "recorded.json")
     )
-    files, links = _files_and_links(folder / "project")
+    files, links, empty_folders = _contents(folder / "project")
     if facts.expect == "fix" and check is None:
         raise SetupError(f"{folder} expects a fix but has no check.py. Add one that exits 0 only on a true fix.")
     if not files and not (facts.package and facts.version):
@@ -105,13 +108,14 @@ def _read(folder: Path) -> Case:
         project={name: path.read_bytes() for name, path in files.items()},
         executables=[name for name, path in files.items() if path.stat().st_mode & 0o100],
         links=links,
+        empty_folders=empty_folders,
     )
 
 
-def _files_and_links(project: Path) -> tuple[dict[str, Path], dict[str, str]]:
-    """A link within the project stays a link. One to a file elsewhere becomes that file."""
+def _contents(project: Path) -> tuple[dict[str, Path], dict[str, str], list[str]]:
+    """Files, links and empty folders. A link to a file outside the project becomes that file."""
     root = project.resolve()
-    files, links = {}, {}
+    files, links, empty_folders = {}, {}, []
     for path in sorted(root.rglob("*")):
         name = path.relative_to(root).as_posix()
         if ".git" in name.split("/"):
@@ -122,4 +126,6 @@ def _files_and_links(project: Path) -> tuple[dict[str, Path], dict[str, str]]:
             files[name] = path
         elif path.is_symlink():
             raise SetupError(f"{project / name} is a link out of the project. Copy in what it points to, or remove it.")
-    return files, links
+        elif path.is_dir() and not any(path.iterdir()):
+            empty_folders.append(name)
+    return files, links, empty_folders

@@ -148,11 +148,13 @@ def test_a_wrong_council_comes_with_what_the_check_said(cli, make_case):
     assert "nosuchmodule" in cli("eval", "cases", "cases", "--replay", "-n", 3).out
 
 
-def test_a_project_keeps_its_executable_bits_and_links(cli, make_case, tmp_path):
+def test_a_project_keeps_its_executable_bits_links_and_empty_folders(cli, make_case, tmp_path):
     make_case("a", recorded=RECORDED)
     project = tmp_path / "cases/a/project"
     (project / "v2").mkdir()
-    (project / "v2/run").write_text(f"#!/bin/sh\nexec {sys.executable} -c 'import sum; assert sum.add(2, 3) == 5'\n")
+    (project / "var/out").mkdir(parents=True)
+    check = f"exec {sys.executable} -c 'import sum; assert sum.add(2, 3) == 5'"
+    (project / "v2/run").write_text(f"#!/bin/sh -e\n: >var/out/log\n{check}\n")
     (project / "v2/run").chmod(0o755)
     (project / "current").symlink_to("v2")
     (project / "sum.py").symlink_to(project / "calc.py")
