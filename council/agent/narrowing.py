@@ -6,7 +6,7 @@ they are always read. Otherwise a file would come up only for a right guess at i
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -14,13 +14,11 @@ from typing import NamedTuple
 from council.agent import git_grep
 from council.checkout import disk
 from council.checkout.fixed_tree import FixedTree, folders_of
-from council.checkout.git import GitTimedOut
+from council.checkout.git import GitFailed, GitTimedOut
 from council.errors import Refused
 from council.source.encoding import detect
 from council.source.secrets import SIGNS_OF_A_SECRET
 
-# git compares every path with each one that it is to skip, and most binary files with a sign hold no secret.
-_MOST_SKIPPED, _MOST_BINARIES_SKIPPED = 1000, 50
 # Wide text is UTF-16 or UTF-32. The signs are its two byte order marks, and ASCII letters with a NUL between them.
 # Each begins with a plain byte, which git finds many times faster than a choice or a `^`.
 _SIGNS_OF_WIDE_TEXT = (r"\xff(?<![^\n]\xff)\xfe", r"\xfe(?<![^\n\x00]\xfe)\xff", r"\x00[\t-~]\x00[\t-~]\x00")
@@ -33,15 +31,6 @@ _CORES = os.cpu_count() or 1
 _SCAN_THREADS, _SEARCH_THREADS = max(_CORES - 1, 1), _CORES + 1
 _UNDECODED = "Files that are not UTF-8 may not have been searched."
 _UNMASKED = "Very large files, and those that hold secrets, may not have been searched."
-
-
-class _Scan(NamedTuple):
-    texts: set[str]
-    # For a search to skip, those likeliest to hold a secret first: plain text, wide text, and some binary files.
-    to_skip: list[str]
-
-
-_NOTHING = _Scan(set(), [])
 
 
 class Narrowed(NamedTuple):
@@ -57,7 +46,7 @@ class Narrowed(NamedTuple):
 class Narrower:
     def __init__(self, tree: FixedTree) -> None:
         self._tree, self._lock = tree, threading.Lock()
-        self._scanned: dict[tuple[str, ...], _Scan | None] = {}
+        self._scanned: dict[tuple[str, ...], set[str] | None] = {}
         # What a scan may have missed. These stay here even if they are put back as they were.
         self._unscanned: set[str] = set()
         self._is_searching = False
@@ -79,24 +68,17 @@ class Narrower:
         self._is_searching = True
         matching, overrun = set[str](), None
         try:
-            matching.update(self._search([f"--threads={_SEARCH_THREADS}", *query], scope))
+            matching.update(self._matching([f"--threads={_SEARCH_THREADS}", *query], scope))
+        except GitFailed:
+            # A pattern can be written to fail only if it guesses a secret. So it may fail only on what agents see.
+            matching = self._tree.files
         except GitTimedOut as error:
             overrun = error
-        always = self._masked_or_wide().texts | (set() if query[-1].isascii() else self._not_utf8())
+        always = self._masked_or_wide() | (set() if query[-1].isascii() else self._not_utf8())
         moved = self._note_drift()
         # A stash and its pop may both have come and gone while git searched.
         edited = {name for name, file in self._tree.baseline.changed.items() if file.content and not file.untracked}
         return Narrowed(matching, always | edited | self._unscanned, moved, overrun)
-
-    def _search(self, query: list[str], scope: str) -> Iterable[str]:
-        """A pattern can be written to fail only if it guesses a secret. So a search that fails must have skipped those.
-
-        Until the scan has found them, the search is tried on all files, and done again if it fails.
-        """
-        if _MASKED_OR_WIDE not in self._scanned:
-            with suppress(Refused):
-                return list(self._matching(query, scope))
-        return self._matching(query, scope, [*self._masked_or_wide().to_skip, *sorted(self._unscanned)])
 
     def _note_drift(self) -> set[str]:
         """Returns the files that have moved."""
@@ -104,47 +86,41 @@ class Narrower:
         self._unscanned.update(moved, unsearched)
         return moved
 
-    def _masked_or_wide(self) -> _Scan:
+    def _masked_or_wide(self) -> set[str]:
         if (found := self._scan(_MASKED_OR_WIDE)) is None:
             self.gaps.add(_UNDECODED)
             if (found := self._scan(SIGNS_OF_A_SECRET)) is None:
                 self.gaps.add(_UNMASKED)
-        return found or _NOTHING
+        return found or set()
 
     def _not_utf8(self) -> set[str]:
         if (found := self._scan((_NOT_UTF8,))) is None:
             self.gaps.add(_UNDECODED)
-        return (found or _NOTHING).texts
+        return found or set()
 
-    def _scan(self, signs: tuple[str, ...]) -> _Scan | None:
-        """The files with one of these signs. None if the scan timed out, or needs a PCRE that this git lacks."""
+    def _scan(self, signs: tuple[str, ...]) -> set[str] | None:
+        """The text files with one of these signs. None if the scan timed out, or needs a PCRE that this git lacks."""
         # Joined into one pattern, the signs would take several times as long.
         query = [f"--threads={_SCAN_THREADS}", *(part for sign in signs for part in ("-e", sign))]
         with self._lock:
             if signs not in self._scanned:
                 try:
                     heads = ((name, disk.head(self._tree.root / name)) for name in self._matching(query))
-                    kinds = {name: (b"\0" in head, detect(head)[0]) for name, head in heads}
-                    texts = {name for name, (_, encoding) in kinds.items() if encoding}
-                    plain_first = sorted(texts, key=lambda name: (kinds[name][0], name))
-                    binaries = sorted(kinds.keys() - texts)[:_MOST_BINARIES_SKIPPED]
-                    self._scanned[signs] = _Scan(texts, plain_first + binaries)
+                    self._scanned[signs] = {name for name, head in heads if detect(head)[0]}
                 except Refused:
                     self._scanned[signs] = None
             return self._scanned[signs]
 
-    def _matching(self, query: list[str], scope: str = "", skipped: Sequence[str] = ()) -> Iterator[str]:
-        """If there are very many in `skipped`, only the first are left out."""
-        tree, left_out = self._tree, set(skipped)
-        untracked = [name for name, file in tree.baseline.changed.items() if file.untracked and name not in left_out]
+    def _matching(self, query: list[str], scope: str = "") -> Iterator[str]:
+        tree = self._tree
+        untracked = [name for name, file in tree.baseline.changed.items() if file.untracked]
         # git fails on each tracked file whose folder has become a file.
         replaced = [f"{folder}/" for folder in self._folders if os.path.isfile(f"{tree.root}/{folder}")]
         for prefix, repository in tree.repositories.items():
             if not (scope + "/").startswith(prefix) and scope and not prefix.startswith(scope + "/"):
                 continue
             inner = scope[len(prefix) :]
-            within = [name for name in skipped if name.startswith(prefix + inner)][:_MOST_SKIPPED]
-            within += [folder for folder in replaced if folder.startswith(prefix)]
+            within = [folder for folder in replaced if folder.startswith(prefix)]
             paths = [f":(literal){inner or '.'}", *(f":(literal,exclude){name[len(prefix) :]}" for name in within)]
             # Two calls, since --untracked passes over tracked files that an ignore rule names.
             calls = [["--", *paths]]

@@ -55,7 +55,8 @@ class _Capture:
         found = {folder for repository in self._repositories.values() for folder in repository.untracked_folders()}
         # Near these paths the index and the baseline differ, so git's answer does not hold.
         differing = [*baseline.changed, *baseline.deleted, *baseline.outside_sparse_checkout, *baseline.left_out]
-        differing += [prefix for prefix in self._repositories if prefix]
+        for prefix, repository in self._repositories.items():
+            differing += [*filter(None, [prefix]), *repository.staged_additions()]
         found |= tree.other_folders_in(folders_of(differing) & tree.folders)
         return {folder for folder in found - tree.folders if folder.rpartition("/")[0] in tree.folders}
 

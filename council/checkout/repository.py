@@ -95,6 +95,11 @@ class Repository:
         names = self.git.names("ls-files", "-z", "--others", "--directory")
         return [self.prefix + name[:-1] for name in names if name.endswith("/")]
 
+    def staged_additions(self) -> list[str]:
+        options = ["--cached", "--name-only", "--no-renames", "--diff-filter=A"]
+        names = self.git.names("diff-index", "-z", *options, self.position.commit or self.empty_tree)
+        return [self.prefix + name for name in names]
+
     def commit_id(self, rev: str) -> str:
         """Only commits are accepted: a blob's id would give access to a hidden file."""
         start, steps = re.findall(r"([^~^]*)(.*)", rev, re.S)[0]

@@ -31,7 +31,9 @@ _SECRET = re.compile(
 )
 _BACKUP = re.compile(r"(\.(bak|backup|old|orig|save)(\.?\d+)?|~)$", re.I)
 _KEY_FILE = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-\d")
-_TERRAFORM_STATE = re.compile(rb'\{[^{]*"terraform_version":[^{]*"lineage":')
+_TERRAFORM_STATE = re.compile(
+    rb'\{[^{]*("terraform_version":[^{]*"lineage":|"lineage": ?"[0-9a-f-]{36}",\s*"outputs":)'  # Or with sorted keys.
+)
 _KUBECONFIG_START = re.compile(rb"((#.*|---\r?|\r?)\n)*+(apiVersion|kind|clusters|contexts|current-context|users):")
 _KUBECONFIG = re.compile(rb"^kind: Config\r?$", re.M)
 _KUBECONFIG_LOGIN = re.compile(rb"^ +(client-key-data|token|password): ", re.M)

@@ -46,6 +46,7 @@ _FORMS = (
     _Form(f"x(ox[abeprs]|app)-[0-9]{_WORD}{{20,}}"),  # Slack
     _Form("[A-Za-z0-9/]{40,}", before="hooks[.]slack[.]com/services/"),
     _Form(f"{_WORD}{{60,}}", before="discord(app)?[.]com/api/webhooks/[0-9]+/"),
+    _Form(f"AA[E-H]{_WORD}{{32,}}", before=":"),  # Telegram
     _Form(f"sk_(live|test)_{_ALNUM}{{20,}}"),  # Stripe
     _Form(f"rk_(live|test)_{_ALNUM}{{20,}}"),
     _Form(f"whsec_{_BASE64}{{32,}}"),

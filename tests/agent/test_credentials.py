@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from council.agent import git_grep, narrowing
+from council.agent import git_grep
 from council.agent.search import Searcher
 from council.checkout.git import Git, GitFailed, GitTimedOut
 from council.errors import Refused
@@ -18,6 +18,7 @@ HIDDEN = {
     "client.json": json.dumps({"installed": {"client_id": "1", "client_secret": "canary"}}),
     "registry.json": json.dumps({"auths": {"example.invalid": {"auth": "canary"}}}),
     "state.json": json.dumps({"version": 4, "terraform_version": "1.9", "serial": 1, "lineage": "canary"}),
+    "sorted.json": json.dumps({"lineage": "0" * 36, "outputs": {"a": {"value": "canary"}}, "terraform_version": "1"}),
     "cluster.yaml": "apiVersion: v1\nkind: Config\nusers:\n- user:\n    token: canary\n",
     **dict.fromkeys(["terraform.tfstate", "a/terraform.tfstate.backup", ".aws/credentials", ".pgpass"], "canary\n"),
     **dict.fromkeys([".kube/config", ".docker/config.json", "prod.env", ".htpasswd"], "canary\n"),
@@ -142,10 +143,11 @@ def test_a_guess_tells_nothing_about_a_binary_file(repo):
     assert answers(Searcher(repo.checkout()), FAILS_IF_RIGHT) == ["No matches."] * 2
 
 
-def test_files_in_utf16_do_not_crowd_secrets_out_of_the_skipped(repo, monkeypatch):
-    repo.commit({"a.txt": "wide\n".encode("utf-16"), "settings.py": SETTINGS})
-    monkeypatch.setattr(narrowing, "_MOST_SKIPPED", 1)
-    assert answers(Searcher(repo.checkout()), FAILS_IF_RIGHT) == ["No matches."] * 2
+def test_a_guess_tells_nothing_about_a_hidden_file(repo):
+    repo.commit({".env": f"TOKEN={TOKEN}\n", "private/a.txt": f"{TOKEN}\n", "notes.txt": "needle\n"})
+    searcher = Searcher(repo.checkout(exclude=["private/"]))
+    assert answers(searcher, FAILS_IF_RIGHT) == ["No matches."] * 2
+    assert answers(searcher, FAILS_IF_RIGHT + "|needle") == ["notes.txt\n1:\tneedle"] * 2
 
 
 @pytest.mark.parametrize("is_large", [False, True])

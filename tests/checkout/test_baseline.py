@@ -231,13 +231,16 @@ def test_the_baseline_knows_every_folder_that_holds_none_of_its_files(repo, seed
         return ["/".join(dice.choices(["a", "b", "c", "build"], k=dice.randint(1, 3))) for _ in range(count)]
 
     tracked = sorted({f"{folder}/old.py" for folder in folders(8)})
-    repo.commit(dict.fromkeys(tracked, ""))
+    repo.commit(dict.fromkeys([*tracked, "deep/er/old.py"], ""))
     repo.write({".gitignore": "build/\n", **{f"{folder}/new.py": "" for folder in folders(dice.randint(0, 3))}})
     for folder in folders(5):
         (repo.root / folder).mkdir(parents=True, exist_ok=True)
     deleted, unstaged = dice.sample(tracked, 2)
     (repo.root / deleted).unlink()
     repo.git("rm", "-q", "--cached", unstaged)
+    repo.write({"deep/er/lone/staged.py": ""})
+    repo.git("add", "deep")
+    (repo.root / "deep/er/lone/staged.py").unlink()
     Repo(repo.root / "a/nested", {"lib/x.py": ""}).root.joinpath("lib/empty").mkdir()
     tree = repo.checkout().tree
     assert tree.baseline.other_folders == sorted(tree.other_folders_in(tree.folders))

@@ -23,6 +23,7 @@ TOKENS = [
     ("", "AI" + "za" + noise(35), ""),
     ("", "xox" + "b-1234-" + noise(30), ""),
     ("", "sk" + "_live_" + noise(24), ""),
+    ("bot123456789:", "AA" + "F" + noise(32), "/getMe"),
     ("", "npm" + "_" + noise(36), ""),
     ("", f"eyJ{noise(30)}.eyJ{noise(60)}.{noise(43)}", ""),
     ("client-key-data: ", base64.b64encode(KEY.encode()).decode(), ""),
