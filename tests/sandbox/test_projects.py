@@ -77,6 +77,14 @@ async def test_a_project_installed_without_e_is_tested_with_the_fix(repo, mode):
     assert await outcomes(repo, f"python -c '{USES_LIB}'", IN_SRC, **mode) == FIXED_AND_NOT
 
 
+async def test_an_installation_older_than_the_checkout_is_tested_with_the_fix(repo, mode):
+    repo.commit({".gitignore": ".venv/\n", "src/lib/__init__.py": CALC, "src/lib/newer.py": ""})
+    origin = f'{{"url": "{repo.root.as_uri()}", "dir_info": {{}}}}'
+    record = {"lib-1.dist-info/direct_url.json": origin, "lib-1.dist-info/RECORD": "lib/__init__.py,,\n"}
+    Repo(make_environment(repo.root / ".venv")).write({"lib/__init__.py": "# Older.\n" + CALC} | record)
+    assert await outcomes(repo, f"python -c 'import lib.newer; {USES_LIB}'", IN_SRC, **mode) == FIXED_AND_NOT
+
+
 @needs("node")
 async def test_a_nested_worktree_finds_its_parents_node_modules(repo, mode):
     source = "exports.add = (a, b) => a - b;\n"
