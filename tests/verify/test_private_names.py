@@ -37,3 +37,20 @@ def test_an_error_that_names_what_a_fix_brings_in(output):
 )
 def test_a_crash_that_merely_holds_such_a_word_is_a_real_failure(word, output):
     assert found(word, f"size({word})", output) is None
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "assert getattr(calc, 'plus', None)",
+        "with mock.patch('calc.plus'): pass",
+        "try: calc.plus(1)\nexcept Exception: exit(1)",
+        "plus = calc.plus",
+    ],
+)
+def test_a_script_that_reaches_for_a_new_definition_needs_it_whatever_it_prints(use):
+    assert found("def plus(): pass", use, "") == "plus"
+
+
+def test_a_scripts_own_function_may_share_a_name_with_a_fixs():
+    assert found("def plus(): pass", "def plus(): pass\nplus()", "") is None
