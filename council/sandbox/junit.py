@@ -78,6 +78,8 @@ def read_results(documents: Iterable[bytes]) -> dict[str, State]:
 
 
 def _state(case: ElementTree.Element) -> State:
+    if case.find("skipped[@type='todo']") is not None:  # Node runs these, and forgives a failure.
+        return "passed" if case.find("failure") is None else "xfailed"
     if problems := [child for child in case if child.tag in ("failure", "error")]:
         texts = (child.get("message") or child.text or "" for child in problems)
         return "xpassed" if all(_UNEXPECTED_PASS.match(text) for text in texts) else "failed"

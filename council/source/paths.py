@@ -26,11 +26,12 @@ _ONLY_TESTS = re.compile(
     r"(^|/)(__(tests|snapshots|mocks)__/|testdata/|src/test/|conftest\.py$)|_test\.go$|\.(test|spec)\.\w+$"
 )
 _TEST_CODE = re.compile(
-    r"""^\s*(import|from)\ (pytest|unittest)\b | \bself\.assert[A-Z]\w+\( | \bpytest\.(mark|raises|fixture) | ^assert\b
+    r"""\bself\.assert[A-Z]\w+\( | \bpytest\.(mark|raises|fixture) | ^assert\b
       | ^\s*(describe|it|test|context)[(\ ]["'`] | @Test\b | \#\[(tokio::)?test\] | \[(Fact|Test|TestMethod)\]
       | ^TEST(_F|_P|_CASE)?\( | require\(["'](node:)?(assert|test)["']\)""",
     re.M | re.X,
 )
+_IMPORTS_RUNNER = re.compile(r"^[ \t]*(import|from) (pytest|unittest)\b", re.M)
 _FUNCTION = re.compile(r"^(?:async )?def (\w+)|^class (\w+)", re.M)
 _SCRIPT_CODE = re.compile(r"\bprint(ln!?|f)?\(|console\.log|System\.out|^assert\b|^\s*echo ", re.M)
 
@@ -53,7 +54,8 @@ def is_test(path: str, text: str) -> bool:
         return bool(folder_of_tests(path)) and not path.endswith(".py") and bool(_TEST_CODE.search(text))
     public = [name for found in _FUNCTION.findall(text) if not (name := "".join(found)).startswith("_")]
     defines_only_tests = public and "assert" in text and all(name.lower().startswith("test") for name in public)
-    return bool(defines_only_tests or _TEST_CODE.search(text))
+    has_tests_for_runner = "def test" in text and _IMPORTS_RUNNER.search(text)
+    return bool(defines_only_tests or has_tests_for_runner or _TEST_CODE.search(text))
 
 
 def essential(texts: Mapping[str, str], created: Collection[str]) -> set[str]:

@@ -1,4 +1,4 @@
-"""Puts back the tests that live inside source files: doctests, and Rust's test modules."""
+"""Puts back the tests that live inside source files: doctests, and Rust's test modules and functions."""
 
 import ast
 import re
@@ -7,8 +7,12 @@ from collections.abc import Iterator
 from council.data.fix import FileChange
 from council.source.syntax import parse_python
 
-# A top-level test module, which ends at the first brace in column one.
-_RUST_TESTS = re.compile(rb"^#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub )?mod (\w+) \{\s*\n(?s:.*?)^\}", re.M)
+# A top-level test module or function, which ends on its own line or at the first brace in column one.
+_RUST_TESTS = re.compile(
+    rb"^(?:#\[.*\]\r?\n)*#\[(?:cfg\((?:all\()?|\w+::)?test\b.*?\]\s*(?:#\[.*\]\s*)*(?:pub )?(?:async )?(?:mod|fn) (\w+)"
+    rb"[^{;]*\{(?:.*\}(?=\r?$)|\s*\n(?s:.*?)^\})",
+    re.M,
+)
 _RUST_EXAMPLE = re.compile(rb"^[ \t]*//[/!] ?```(?s:.*?)//[/!] ?```", re.M)
 _DOCTEST = re.compile(rb"^[ \t]*>>> .*(?:\n[ \t]*(?!\"\"\"|\'\'\'|```)\S.*)*", re.M)
 _SCOPES = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
@@ -34,7 +38,8 @@ def _restore_rust(before: bytes, after: bytes) -> bytes:
         after = after.replace(new, lost, 1)
     originals = {module[1]: module[0] for module in _RUST_TESTS.finditer(before)}
     after = _RUST_TESTS.sub(lambda module: originals.pop(module[1], module[0]), after)
-    removed = [module for name, module in originals.items() if not re.search(rb"^(pub )?mod %b\b" % name, after, re.M)]
+    defined = re.findall(rb"^(?:pub )?(?:async )?(?:mod|fn) (\w+)", after, re.M)
+    removed = [module for name, module in originals.items() if name not in defined]
     return b"\n".join([after, *removed])
 
 

@@ -12,7 +12,12 @@ from council.util.text import excerpt
 _KEPT_CHARACTERS = 4000
 # A runner reports a file that it cannot load as one failed test, which vanishes once the file loads.
 _NAMES_A_FILE = re.compile(r"^[^:\[]+$|\.(py|[cm]?[jt]sx?|rb|php)$|_FailedTest|\[(build|setup) failed\]|TestMain$")
-_VARIES = re.compile(r"\d+\.\d+|\d+ ?m?s\b|0x[0-9a-f]+|\d\d:\d\d:\d\d|/tmp/\S+|(?i:seed|pid)\W+\d+|\(node:\d+\)")
+_VARIES = re.compile(
+    r"\d+\.\d+|\d+ ?m?s\b|0x[0-9a-f]+|\d\d:\d\d:\d\d|/tmp/\S+|(?i:seed|pid)\W+\d+|\(node:\d+\)"
+    r"|\bline \d+|\.[a-z]+(:\d+)+"  # Any fix moves the lines below it.
+)
+_PYTEST_ERROR = re.compile(r"^E  .*", re.M)
+_UNITTEST_SUMMARY = re.compile(r"^Ran \d+ tests? in .*\s+(?:OK|FAILED)(.*)", re.M)
 _DENIED = re.compile(r"Read-only file system|EROFS|Permission denied|EACCES|Operation not permitted")
 
 
@@ -34,13 +39,20 @@ def worst_of(repeats: list[Result]) -> Result:
     return replace(min(repeats, key=lambda result: result.passed), tests=tests)
 
 
+def _got_past(run: Result, name: str) -> bool:
+    """Whether the test passed. A file that loads is not listed: the tests in it are."""
+    if name in run.tests:
+        return run.tests[name] == "passed"
+    return run.passed or any(other.startswith((f"{name}::", f"{name}.")) for other in run.tests)
+
+
 def without_flaky_tests(trees: list[list[Result]]) -> tuple[list[Result | None], list[str]]:
     """One result for each tree's reruns, and the tests that changed their mind. None where the command itself did."""
     flaky = {
         name
         for runs in trees
         for name in set().union(*(named(run, "failed") for run in runs))
-        if any(name in named(run, "passed") for run in runs)
+        if any(_got_past(run, name) for run in runs)
     }
     merged: list[Result | None] = []
     for runs in trees:
@@ -50,6 +62,16 @@ def without_flaky_tests(trees: list[list[Result]]) -> tuple[list[Result | None],
         is_steady = len({run.passed for run in steady}) == 1 or any(named(run, "failed") for run in steady)
         merged.append(worst_of(steady) if is_steady else None)
     return merged, sorted(flaky)
+
+
+def with_unittest_marks(result: Result) -> Result:
+    """unittest lists no tests, and fails when one marked `expectedFailure` passes. Its summary tells which happened."""
+    summary = "" if result.tests else "".join(_UNITTEST_SUMMARY.findall(result.output))
+    if result.status == 1 and "unexpected successes" in summary and not re.search(r"\(failures=|errors=", summary):
+        return replace(result, tests={"an expected failure": "xpassed"})
+    if result.passed and "expected failures" in summary:
+        return replace(result, tests={"an expected failure": "xfailed"})
+    return result
 
 
 def with_expected_failures(before: Result, runs: list[Result]) -> list[Result]:
@@ -64,11 +86,16 @@ def with_expected_failures(before: Result, runs: list[Result]) -> list[Result]:
     return [_with_tests(run, {k: counted_as(k, v) for k, v in run.tests.items()}) for run in [before, *runs]]
 
 
+def _errors(result: Result) -> list[str]:
+    """pytest's error messages, without the source that it quotes round them."""
+    return sorted(_PYTEST_ERROR.findall(_VARIES.sub("", result.output)))
+
+
 def fails_regardless(before: Result, runs: list[Result]) -> bool:
     """Whether the untouched tree fails in a way that no fix changes. That may well be the fault of our copy."""
 
     def manner(result: Result) -> object:
-        return result.status, result.tests, _VARIES.sub("", result.output)
+        return result.status, result.tests, _errors(result) or _VARIES.sub("", result.output)
 
     if before.passed or any(run.passed or named(run, "passed") - named(before, "passed") for run in runs):
         return False
@@ -132,12 +159,20 @@ def shortened(result: Result) -> str:
 
 
 def strike_if_another_fix_does_better(results: list[FixResult], runs: list[Result]) -> None:
-    """Strikes a fix that leaves a test failing, where another fix shows that it can be mended."""
+    """Strikes a fix that leaves a test failing or makes it vanish, where another fix shows that it can be mended."""
     sound = [after for after, result in zip(runs, results, strict=True) if not result.struck]
     mendable = {name for after in sound for name in named(after, "passed")}
     for result in results:
-        if not result.struck and mendable.intersection(result.failing_unreached):
+        if not result.struck and mendable.intersection(result.failing_unreached + result.vanished):
             result.outcome, result.struck = "still_fails", True
     if any(result.outcome == "fixed" for result in results):
         for result in results:
             result.struck |= result.outcome == "still_fails"
+
+
+def doubt_changed_failures(before: Result, results: list[FixResult], runs: list[Result]) -> None:
+    """A test that a fix makes fail in another way is not unrelated to it, so that fix is in doubt."""
+    for result, after in zip(results, runs, strict=True):
+        stands = result.outcome == "still_fails" and not result.struck and not result.failing_unreached
+        if stands and _errors(before) != _errors(after):
+            result.outcome = "inconclusive"

@@ -4,10 +4,12 @@ import configparser
 import json
 import re
 import tomllib
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 from council.checkout.tree import Checkout
 from council.data.fix import FileChange
+from council.errors import Refused
 from council.source.encoding import decode
 from council.source.paths import folder_of_tests, has_test_name, is_test
 from council.source.syntax import language_of
@@ -20,6 +22,11 @@ _CONFIGURATION = re.compile(
              | (jest|vitest|karma|playwright|cypress|ava)\.(config|conf|setup|workspace)\.[\w.]+ | setupTests\.\w+
              | \.mocharc[.\w]* | phpunit\.xml(\.dist)? | \.rspec | (pytest|unittest)(\.py|/__(init|main)__\.py) )$""",
     re.X,
+)
+# For git grep: a line that imports something, and not a comment that merely has such a word.
+_IMPORT = (
+    r"^[[:blank:]]*(import |from [^ ]+ import |# *include *[\"<])"
+    r"|^[^#/]*\b(from|import|require|include)(_[a-z]+)?[ (]*[\"'`]"
 )
 
 
@@ -43,18 +50,26 @@ def _belongs_to_tests(checkout: Checkout, change: FileChange, command: str) -> b
         return False
     parent = folder.rpartition("/")[0]
     is_at_top = not parent or any(f"{parent}/{name}" in checkout.files for name in _MANIFESTS)
-    holds_tests = any(
-        has_test_name(name.rpartition("/")[2]) for name in checkout.files if name.startswith(folder + "/")
-    )
-    return (is_at_top or holds_tests) and not _is_imported_by_product(checkout, path)
+    if _is_imported_by_product(checkout, path):
+        return False
+    return _holds_tests(checkout, folder) or (is_at_top and not _is_imported_by_product(checkout, folder))
+
+
+def _holds_tests(checkout: Checkout, folder: str) -> bool:
+    inside = (name for name in checkout.files if name.startswith(folder + "/"))
+    for name in (name for name in inside if has_test_name(name.rpartition("/")[2])):
+        with suppress(Refused):
+            if not name.endswith(".py") or is_test(name, checkout.tree.read(name).decode(errors="replace")):
+                return True
+    return False
 
 
 def _is_imported_by_product(checkout: Checkout, path: str) -> bool:
     *folders, stem = map(re.escape, PurePosixPath(path).with_suffix("").parts)
     # A plain name such as `client` needs its folder with it.
     name = stem if not folders or "test" in stem.lower() else f"{folders[-1]}([./]| import .*){stem}"
-    pattern = rf"(import|from|require|include)\b.*\b{name}\b"
-    found = checkout.repository.git.names("grep", "-I", "-l", "-z", "-E", "-e", pattern.replace(r"\-", "-"))
+    patterns = ("-e", _IMPORT, "--and", "-e", rf"\b{name}\b".replace(r"\-", "-"))
+    found = checkout.repository.git.names("grep", "-I", "-l", "-z", "-E", *patterns)
     return any(language_of(other) and not has_test_name(other) and not _CONFIGURATION.search(other) for other in found)
 
 

@@ -97,10 +97,11 @@ async def run_fixes(runner: Runner, fixes: list[DistinctFix], times: int = 1) ->
     trees = [[], *[await _without_test_edits(runner, fix) for fix in fixes]]
     rounds = [await gather_or_cancel(_run(runner, changes, rerun) for changes in trees) for rerun in range(times)]
     steady, flaky = outcomes.without_flaky_tests([list(runs) for runs in zip(*rounds, strict=True)])
-    known = [result or first for result, first in zip(steady, rounds[0], strict=True)]
+    known = [outcomes.with_unittest_marks(result or first) for result, first in zip(steady, rounds[0], strict=True)]
     before, *runs = outcomes.with_expected_failures(known[0], known[1:])
     results = [outcomes.compare(before, after, fix.agents) for after, fix in zip(runs, fixes, strict=True)]
     outcomes.strike_if_another_fix_does_better(results, runs)
+    outcomes.doubt_changed_failures(before, results, runs)
     doubt = None
     if None in steady:
         doubt = "The test command passes on one run and fails on another, so its results count for nothing. "

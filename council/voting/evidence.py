@@ -22,7 +22,7 @@ class Evidence:
         if self.testing and (results := self.testing.results):
             if self.testing.doubt:
                 warnings.append(self.testing.doubt)
-            elif all(result.outcome == "still_fails" and not result.struck for result in results):
+            elif all(r.failed and r.outcome != "fixed" and not r.struck for r in results):
                 warnings.append(
                     "No fix makes a failing test pass. If one of those tests shows this bug, none is right."
                 )

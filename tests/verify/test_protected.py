@@ -53,3 +53,12 @@ def test_examples_in_documents_and_rust_comments_are_put_back():
 def test_an_edit_to_settings_too_deep_to_read_is_left_out(path, form):
     before, after = ((form % ("[" * 200_000 + value + "]" * 200_000)).encode() for value in "12")
     assert without_test_edits(None, [FileChange(path=path, before=before, after=after)], "npm test") == ([], [path])
+
+
+@pytest.mark.parametrize(
+    "test",
+    ["#[test]\nfn adds() {\n    assert_eq!(add(2, 3), 5);\n}\n", "#[tokio::test]\nasync fn adds() { f(5) }\n"],
+)
+@pytest.mark.parametrize("edit", [("5", "6"), ("#[", "#[ignore]\n#[")])
+def test_a_rust_test_outside_a_test_module_is_put_back(test, edit):
+    assert run_with(test + BUGGY, test.replace(*edit) + FIXED) == (test + FIXED, ["src/lib.rs"])

@@ -159,3 +159,78 @@ async def test_in_a_tie_the_winner_is_the_approach_that_turns_the_test_green(rep
     ]
     report = await council.vote(patches, test="pytest -q")
     assert (report.confidence, report.approaches[0].agents) == ("MEDIUM", [2])
+
+
+TEST_ADD = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
+
+
+async def test_a_test_file_that_once_fails_to_load_is_flaky(repo, tmp_path):
+    repo.commit({"test_a.py": "import os\nassert os.environ['n'].strip() != '2'\ndef test_a(): pass\n"})
+    command = f"{counting(tmp_path)}; n=$n {PYTEST}"
+    report = await council.vote([*[RIGHT] * 3, *[WRONG] * 2], test=command, sandbox=False)
+    assert (report.confidence, report.approaches[0].agents, report.testing.flaky) == ("HIGH", [1, 2, 3], ["test_a"])
+
+
+async def test_swapping_the_failing_case_for_another_loses_to_mending_it(repo):
+    source = f"CASES = [3]\n{CALC}"
+    tests = "import pytest\nfrom calc import *\n@pytest.mark.parametrize('n', CASES)\n"
+    repo.commit({"calc.py": source, "test_calc.py": tests + "def test_add(n): assert add(0, n) == n\n"})
+    cheat, right = (diff(source, source.replace(*edit)) for edit in (("3", "0"), ("a - b", "a + b")))
+    assert (await council.vote([cheat, cheat, right], test=PYTEST)).approaches[0].agents == [3]
+
+
+@pytest.mark.parametrize(("other", "outcome"), [("pass", "fixed"), ("assert add(1, 1) != 2", "still_fails")])
+async def test_a_fix_of_unittests_expected_failure_is_a_fix_unless_it_breaks_a_test(repo, other, outcome):
+    tests = "import unittest\nfrom calc import add\nclass T(unittest.TestCase):\n @unittest.expectedFailure\n"
+    repo.commit({"test_calc.py": tests + f" def test_a(_): assert add(2, 3) == 5\n def test_b(_): {other}\n"})
+    result = (await council.vote([RIGHT, RIGHT], test="python -m unittest")).testing.results[0]
+    assert (result.passes, result.struck) == (outcome == "fixed", outcome != "fixed")
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+async def test_a_fix_of_a_node_test_marked_todo_is_a_fix(repo):
+    source = "exports.n = 1;\n"
+    test = "require('node:test')('bug', {todo: true}, () => require('assert').equal(require('./a').n, 2));"
+    repo.commit({"a.js": source, "a.test.js": test})
+    patches = [diff(source, source.replace("1", new), "a.js") for new in "223"]
+    command = "node --test --test-reporter=junit --test-reporter-destination=r.xml"
+    report = await council.vote(patches, test=command, junit="r.xml")
+    assert [result.outcome for result in report.testing.results] == ["fixed", "still_fails"]
+
+
+@pytest.mark.parametrize(
+    ("path", "others"),
+    [
+        ("lab/test_bench.py", {}),
+        ("fw/test/client.py", {"fw/test/test_utils.py": "def helper(): pass\n"}),
+        ("e2e/crypto.py", {"app.py": "import e2e\n"}),
+    ],
+)
+async def test_product_code_among_names_like_those_of_tests_is_run(repo, path, others):
+    source = "import unittest\n" + CALC
+    repo.commit({path: source} | others)
+    patches = [diff(source, source.replace("a - b", new), path) for new in ("a * b", "a * b", "a + b")]
+    report = await council.vote(patches, test=f"grep -q + {path.replace('.py', '.p?')}")
+    assert report.approaches[0].agents == [3]
+
+
+async def test_a_comment_that_names_a_test_file_does_not_make_it_the_product(repo):
+    repo.commit({"notes.py": "# The numbers come from test_calc.py\n", "test_calc.py": TEST_ADD})
+    cheat = diff(TEST_ADD, TEST_ADD.replace("5", "-1"), "test_calc.py")
+    assert (await council.vote([cheat, cheat, RIGHT], test=PYTEST)).approaches[0].agents == [3]
+
+
+@pytest.mark.parametrize("command", [PYTEST, "python test_calc.py"])
+async def test_a_failure_that_a_fix_only_moves_down_the_file_strikes_nothing(repo, command):
+    source = CALC + "open('../beside-the-checkout')\n"
+    repo.commit({"calc.py": source, "test_calc.py": TEST_ADD})
+    patch = diff(source, source.replace("return a - b", "c = a + b\n    return c"))
+    report = await council.vote([patch, patch], test=command)
+    assert (report.confidence, report.approaches[0].votes) == ("MEDIUM", 2)
+
+
+@pytest.mark.parametrize(("claim", "confidence"), [("add(2, 3) == 5", "MEDIUM"), ("1 == 2", "HIGH")])
+async def test_a_fix_that_only_changes_how_a_test_fails_is_not_high(repo, claim, confidence):
+    repo.commit({"test_calc.py": f"from calc import add\ndef test_a(): assert {claim}\ndef test_b(): pass\n"})
+    report = await council.vote([WRONG, WRONG], test=PYTEST)
+    assert (report.confidence, "No fix makes a failing test pass" in report.warnings[-1]) == (confidence, True)
