@@ -38,8 +38,9 @@ def _changes_since_install(root: Path, folders: list[Path]) -> Iterator[FileChan
     """What brings an installation of this checkout up to date. Installers record where they installed from."""
     for record in (record for folder in folders for record in folder.glob("*.dist-info/direct_url.json")):
         with suppress(OSError, ValueError, KeyError):
-            project = Path(unquote(json.loads(record.read_bytes())["url"].removeprefix("file://"))).resolve()
-            if not project.is_relative_to(root):
+            origin = json.loads(record.read_bytes())
+            project = Path(unquote(origin["url"].removeprefix("file://"))).resolve()
+            if origin.get("dir_info", {}).get("editable") or not project.is_relative_to(root):
                 continue
             tops = {line.split(",")[0].split("/")[0] for line in record.with_name("RECORD").read_text().splitlines()}
             for base, top in ((base, top) for base in (project, project / "src") for top in tops - {"..", ""}):
