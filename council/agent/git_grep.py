@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from council.checkout.git import Git, GitFailed
 from council.checkout.output import window
@@ -12,8 +12,7 @@ SEARCH_SECONDS = 20.0
 PATHS_PER_CALL = 200
 
 
-@dataclass(frozen=True)
-class Hit:
+class Hit(NamedTuple):
     path: str
     number: int
     text: str

@@ -4,8 +4,7 @@ import asyncio
 import json
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from council.agent.pacing import Pacer, shorten
 from council.data.conversation import Reply, ToolCall, ToolResult, UserTurn
@@ -29,8 +28,7 @@ _PATIENCE = {
 }
 
 
-@dataclass(frozen=True)
-class ToolOutput:
+class ToolOutput(NamedTuple):
     text: str
     files_explored: tuple[str, ...] = ()
     is_error: bool = False
@@ -39,8 +37,7 @@ class ToolOutput:
 ToolHandler = Callable[[ToolCall], Awaitable[ToolOutput]]
 
 
-@dataclass(frozen=True)
-class FinalTool(Generic[Answer]):
+class FinalTool(NamedTuple, Generic[Answer]):
     """The tool that ends the work. If `check` raises Refused, the model is told why and may try again."""
 
     name: str

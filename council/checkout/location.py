@@ -1,8 +1,8 @@
 """Finds the checkout that a folder lies in, or makes one."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from council.checkout.git import Git, GitFailed
 from council.errors import SetupError
@@ -10,8 +10,7 @@ from council.errors import SetupError
 _IDENTITY = ("-c", "user.name=council demo", "-c", "user.email=demo@example.invalid")
 
 
-@dataclass(frozen=True)
-class Location:
+class Location(NamedTuple):
     root: Path
     git_dir: Path
     subfolder: str

@@ -106,6 +106,8 @@ class Repository:
         is_head = start in ("HEAD", "@", self.position.branch)
         if is_head and not self.position.commit:
             raise Refused("This repository has no commits yet.")
+        if is_head and not steps and self.position.commit:
+            return self.position.commit
         found = ""
         if start and not rev.startswith("-") and ":" not in rev and rev.isprintable():
             fixed = f"{self.position.commit if is_head else start}{steps}^{{commit}}"

@@ -3,8 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from council.data.ballot import Seat
 from council.data.events import StageStarted
@@ -23,8 +22,7 @@ Grouping = tuple[list[Group], GroupedBy]
 _HEAD_START_SECONDS = 2
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(NamedTuple):
     """`convened` is N, which includes seats that were not needed."""
 
     seats: list[Seat]

@@ -1,7 +1,6 @@
 """`--examine`: the examiner's checks, the author's mending, and the count again."""
 
 import random
-from dataclasses import replace
 
 from council.agent.loop import NoAnswer
 from council.data.ballot import Seat
@@ -40,7 +39,7 @@ async def examine(session: Session, count: Count) -> Count:
 def with_new_examination(session: Session, count: Count) -> tuple[Count, Examination]:
     assert session.runner and session.roster.examiner
     record = Examination(model=session.roster.examiner.endpoint.name, sandbox=session.runner.sandbox)
-    return replace(count, evidence=replace(count.evidence, examination=record)), record
+    return count._replace(evidence=count.evidence._replace(examination=record)), record
 
 
 async def _examine_and_mend(session: Session, count: Count, record: Examination, mender: Mender) -> None:
@@ -108,7 +107,7 @@ def counted_again(count: Count, fixes: dict[str, Fix]) -> Count:
         else seat
         for seat in count.seats
     ]
-    return replace(count, seats=seats, evidence=evidence, tally=_tally(count, seats, evidence))
+    return count._replace(seats=seats, evidence=evidence, tally=_tally(count, seats, evidence))
 
 
 def _tally(count: Count, seats: list[Seat], evidence: Evidence) -> tally.Tally:

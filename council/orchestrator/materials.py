@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from council.checkout.location import Location, find_checkout
@@ -40,7 +40,7 @@ def given_materials(location: Location, attach: Attach = (), also: Paths = ()) -
     materials = Materials()
     for attachment in given:
         name = _free_name(attachment.name, materials.attachment_names, location.root / "attachments")
-        materials.attachments.append(replace(attachment, name=name))
+        materials.attachments.append(attachment._replace(name=name))
         materials.attachments[-1].check()
     for root in dict.fromkeys(_root_of(Path(folder)) for folder in also):
         if root == location.root:

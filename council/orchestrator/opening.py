@@ -15,7 +15,7 @@ from council.orchestrator.job import Job
 from council.orchestrator.session import Session
 from council.providers.budget import Budget
 from council.providers.roster import Roster
-from council.runs import format1, journal
+from council.runs import journal
 from council.runs.record import Run
 from council.runs.transcript import Header
 from council.settings.endpoints import without_credentials
@@ -97,6 +97,8 @@ async def open_session(
 
 def checkout_as_found(run: Run, location: Location, exclude: list[str]) -> Checkout:
     if not (baseline := run.baseline()):
+        from council.runs import format1
+
         with closing(Checkout(location, exclude)) as today:
             baseline = format1.approximate_baseline(today.tree.baseline, run.seats())
     return Checkout(location, exclude, baseline)

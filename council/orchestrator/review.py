@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -153,7 +153,7 @@ async def _count_beside_change(session: Session, seats: list[Seat], fix: Fix) ->
 
 def _without_change(whole: Group) -> Group:
     variants = [Variant(agents=[n for n in v.agents if n != CHANGE], differs_on=v.differs_on) for v in whole.variants]
-    return replace(whole, variants=[variant for variant in variants if variant.agents])
+    return whole._replace(variants=[variant for variant in variants if variant.agents])
 
 
 async def _examined(

@@ -1,7 +1,6 @@
 """Makes a job with a saved run's prompt, settings, models and endpoints."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from council.errors import SetupError
@@ -47,7 +46,7 @@ def job_like(store: Store, run: Run, flags: Mapping[str, Any], needs_agents: boo
         # The run's server must never get another provider's key. Its own models still find it through `urls`.
         settings = settings.model_copy(update={"base_url": today.base_url})
     urls = {} if "base_url" in given else header.urls
-    job = Job(header.prompt, settings, replace(store.location, subfolder=header.subfolder), urls=urls)
+    job = Job(header.prompt, settings, store.location._replace(subfolder=header.subfolder), urls=urls)
     job.materials = saved_materials(run, job.warnings)
     return job
 

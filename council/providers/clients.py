@@ -1,8 +1,10 @@
 """Opens an SDK's client, and hands it to the adapter for its wire format. SDKs are imported only when used."""
 
 import os
+import platform
 import re
 import ssl
+import threading
 from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
@@ -154,6 +156,8 @@ ADAPTERS = {
 
 
 def open_model(endpoint: Endpoint, settings: Settings) -> Model:
+    # The SDKs name the platform in each request. Finding it runs a program, which can be done while they load.
+    threading.Thread(target=platform.platform, daemon=True).start()
     client = CLIENTS[endpoint.row.client](endpoint, settings)
     model: Model = resolve_name(ADAPTERS[endpoint.row.wire])(client, endpoint, settings)
     return model

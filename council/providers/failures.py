@@ -27,22 +27,20 @@ Kind = Literal[
     "no_model",
     "no_workspace",
 ]
-_NO_CREDIT = re.compile(
+_NO_CREDIT = (
     r"insufficient_quota|credit.balance|spend_limit_(reached|exceeded)|usage_limit_exceeded|usage limits|billing_error"
 )
-_OVERFLOW = re.compile(
-    r"(prompt|input) is too long|context.(length|size|window)|request_too_large|maximum context|too large"
-)
-_NO_MODEL = re.compile(
+_OVERFLOW = r"(prompt|input) is too long|context.(length|size|window)|request_too_large|maximum context|too large"
+_NO_MODEL = (
     r"model_not_found|(invalid|unknown|not a valid) model|model.{0,60}(not found|not exist)"
     r"|model identifier is invalid|on-demand throughput"
 )
-_INVALID = re.compile(r"invalid_|validationexception")
-_TRANSIENT = re.compile(r"overloaded|server_error|api_error|timeout")
-_BUSY = re.compile(r"overloaded|high demand|capacity|unavailable|unable to process|too many connections|slow_down")
-_MODERATED = re.compile(r"moderation|flagged|guardrail|content.(policy|filter)|request blocked")
-_NO_WORKSPACE = re.compile(r"anthropic-workspace-id|workspace \S+ not found")
-_NO_LOGIN = re.compile(r"Could not resolve (AWS credentials|API token)")
+_INVALID = r"invalid_|validationexception"
+_TRANSIENT = r"overloaded|server_error|api_error|timeout"
+_BUSY = r"overloaded|high demand|capacity|unavailable|unable to process|too many connections|slow_down"
+_MODERATED = r"moderation|flagged|guardrail|content.(policy|filter)|request blocked"
+_NO_WORKSPACE = r"anthropic-workspace-id|workspace \S+ not found"
+_NO_LOGIN = r"Could not resolve (AWS credentials|API token)"
 
 
 class Failure(CouncilError):
@@ -87,29 +85,29 @@ def _message(error: Any) -> str:
 
 def _kind(status: int | None, text: str, wait: float | None) -> Kind:
     is_servers_fault = status is None or status >= 500
-    if status == 403 and _MODERATED.search(text):
+    if status == 403 and re.search(_MODERATED, text):
         return "rejected"
     if status == 402 and wait is not None:  # OpenRouter holds credit for the requests that are in flight.
         return "rate_limit"
-    if status == 402 or _NO_CREDIT.search(text):
+    if status == 402 or re.search(_NO_CREDIT, text):
         return "no_credit"
-    if _NO_WORKSPACE.search(text):
+    if re.search(_NO_WORKSPACE, text):
         return "no_workspace"
     if status in (401, 403) or re.search(r"authentication_error|api.key.(not valid|invalid)|valid api key", text):
         return "bad_key"
     if status == 429 or (status is None and re.search("rate_limit|throttling", text)):
         # No wait helps a request that is larger than a whole minute's allowance.
         return "overflow" if "request too large" in text else "rate_limit"
-    if status == 413 or _OVERFLOW.search(text):
+    if status == 413 or re.search(_OVERFLOW, text):
         return "overflow"
-    if status in (404, 405) or _NO_MODEL.search(text):
+    if status in (404, 405) or re.search(_NO_MODEL, text):
         return "no_model"
-    if status == 529 or (status == 503 and wait is not None) or (is_servers_fault and _BUSY.search(text)):
+    if status == 529 or (status == 503 and wait is not None) or (is_servers_fault and re.search(_BUSY, text)):
         return "busy"
     if re.search("reasoning.effort", text):  # A chat template that refuses the effort makes the server answer 500.
         return "rejected"
     if status is None:
-        return "rejected" if _INVALID.search(text) and not _TRANSIENT.search(text) else "transient"
+        return "rejected" if re.search(_INVALID, text) and not re.search(_TRANSIENT, text) else "transient"
     return "transient" if status in (408, 409) or is_servers_fault else "rejected"
 
 
@@ -150,4 +148,4 @@ def _is_failed_login(error: BaseException) -> bool:
     """The cloud clients sign in at their first request, and let their libraries' errors through."""
     if type(error).__module__ in ("botocore.exceptions", "google.auth.exceptions"):
         return type(error).__name__ != "TransportError"
-    return bool(_NO_LOGIN.match(str(error)))
+    return bool(re.match(_NO_LOGIN, str(error)))

@@ -2,16 +2,14 @@
 
 import os
 import re
-from dataclasses import astuple, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from council.data.usage import Usage
 from council.settings.agent_programs import AGENT_PROGRAMS
 from council.settings.endpoints import Endpoint
 
 
-@dataclass(frozen=True)
-class Rates:
+class Rates(NamedTuple):
     """USD for a million tokens."""
 
     input: float
@@ -36,7 +34,7 @@ def _newer_rates(endpoint: Endpoint) -> Rates | None:
     if not endpoint.row.priced_as or not (rates := _NEWER.get(endpoint.plain_model)):
         return None
     if endpoint.provider == "bedrock" and "global." not in endpoint.model:
-        return Rates(*(_REGIONAL_PREMIUM * rate for rate in astuple(rates)))
+        return Rates(*(_REGIONAL_PREMIUM * rate for rate in rates))
     return rates
 
 

@@ -1,21 +1,19 @@
 """A page in no particular format. Its strings are plain text, which each renderer escapes."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Tone = Literal["plain", "good", "caution", "bad", "quiet"]
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     text: str
     tone: Tone = "plain"
     # A command that follows the text. It is never wrapped, so that it can be copied.
     command: str = ""
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(NamedTuple):
     """Labelled values, under an optional title."""
 
     rows: list[tuple[str, str]]
@@ -24,16 +22,14 @@ class Facts:
     tone: Tone = "plain"
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     headers: list[str]
     rows: list[list[Line]]
     # The column that may wrap.
     wide: int = 1
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(NamedTuple):
     text: str
     language: str = "diff"
 
@@ -41,8 +37,7 @@ class Code:
 Block = Line | Facts | Table | Code
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     title: str
     blocks: list[Block]
 
@@ -53,7 +48,7 @@ class Page:
     opening: list[Block]
     sections: list[Section]
     closing: list[Line] = field(default_factory=list)
-    verdict: Line = Line("")
+    verdict: Line = Line("")  # noqa: RUF009
     # What Markdown and HTML open with, folding the sections. These blocks are in the sections too.
     lead: list[Block] = field(default_factory=list)
 

@@ -69,7 +69,7 @@ def _trails(report: Report) -> str:
 def as_html(report: Report, view: View = SHORT) -> str:
     """Folded sections cost no room, so they hold everything."""
     page = outline(report, view)
-    whole = replace(outline(report, replace(view, full=True)), lead=page.lead)
+    whole = replace(outline(report, view._replace(full=True)), lead=page.lead)
     sections = [(section.title, "".join(map(_block, section.blocks))) for section in whole.folded]
     sections.append(("The Fixes Side by Side", "".join(_side_by_side(report, a) for a in report.approaches if a.patch)))
     sections.append(("Each Agent's Trail", _trails(report)))

@@ -4,11 +4,11 @@ import re
 
 from council.util.text import counted, one_line, printable
 
-_BUILD_ERROR = re.compile(
+_BUILD_ERROR = (
     r"^\S+:\d+(:\d+)?: (fatal )?error\b|^error\[E\d+\]|^error: (expected|cannot|mismatched)|\berror (TS|CS)\d+"
     r"|^\S+\.go:\d+:\d+: |^\[ERROR\] \S+\.java:|^e: \S+\.kt|^(E +)?(Syntax|Indentation)Error\b|undefined reference"
 )
-_TELLING = re.compile(
+_TELLING = (
     r"^E {3,}(?![ +?-]|Use -v|At index)|^\s*[\w.]*(Error|Exception)\b( \[\w+\])?(:|$)"
     r"|\berror:|panicked at|^panic:|^\[It timed out"
     r"|^\s*(left|right):|^\s*\S+\.go:\d+:|^(?![\s>]*(assert|print|raise|if|f?[\"']))[^\"]*\b(?i:expected|got|actual)\b"
@@ -25,13 +25,13 @@ def _lines(output: str) -> list[str]:
 
 def build_error(output: str) -> str | None:
     """A compiler's first complaint, since the later ones often follow from it."""
-    return next((one_line(line, 240) for line in _lines(output) if _BUILD_ERROR.search(line)), None)
+    return next((one_line(line, 240) for line in _lines(output) if re.search(_BUILD_ERROR, line)), None)
 
 
 def telling_lines(output: str, count: int = 3) -> str:
     """The last lines that name an error or a result, or else the very last."""
     lines = _lines(output)
-    telling = list(dict.fromkeys(line for line in lines if _TELLING.search(line))) or lines
+    telling = list(dict.fromkeys(line for line in lines if re.search(_TELLING, line))) or lines
     return build_error(output) or "\n".join(one_line(line.removeprefix("E  "), 240) for line in telling[-count:])
 
 
@@ -41,7 +41,9 @@ def title(prompt: str, width: int) -> str:
         return ""
     first = lines[0].strip()
     if _STARTS_A_LOG.match(first):
-        errors = [line for line in lines if _TELLING.search(line) and re.search("Error|Exception|error|panic", line)]
+        errors = [
+            line for line in lines if re.search(_TELLING, line) and re.search("Error|Exception|error|panic", line)
+        ]
         first = build_error(prompt) or (errors[-1].removeprefix("E  ") if errors else telling_lines(prompt, 1))
     more = f" (+{counted(len(lines) - 1, 'line')})" if lines[1:] else ""
     return one_line(first.removeprefix("# "), width - len(more)) + more

@@ -1,6 +1,6 @@
 """What the report says, section by section. Reasons are quoted from ballots and the judge, never invented."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from council.data.report import Approach, FollowUp, Report
 from council.render import confidence, findings, logs, phrases, solution
@@ -11,8 +11,7 @@ TITLE = "DEBUG COUNCIL RESULTS"
 _MOST_ROWS = 6
 
 
-@dataclass(frozen=True)
-class View:
+class View(NamedTuple):
     """`full` leaves nothing out. `agent` shows that agent's ballot in place of the selected one."""
 
     full: bool = False

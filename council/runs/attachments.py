@@ -4,9 +4,8 @@ import io
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from council.errors import SetupError
 from council.runs.files import private_opener
@@ -19,8 +18,7 @@ from council.util.text import one_line, printable
 _PIECE = 1_000_000
 
 
-@dataclass(frozen=True)
-class Attachment:
+class Attachment(NamedTuple):
     name: str
     # A file, or the text itself.
     content: Path | str

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from council.checkout import presence
 from council.data.ballot import Seat
 from council.data.baseline import Baseline
 from council.data.conversation import Charge, Conversation, Reply, Turn
@@ -15,7 +14,7 @@ from council.data.fix import FileChange, Fix
 from council.data.report import AgentReport, Report, RunSummary
 from council.data.usage import Usage
 from council.errors import SetupError
-from council.runs import format1, locks
+from council.runs import locks
 from council.runs.backlog import Backlog
 from council.runs.files import load, save, serialised
 from council.runs.transcript import Entry, Header, lines_of_kind, read_transcript
@@ -167,6 +166,8 @@ class Run:
     def _load_seat(self, path: Path) -> Seat:
         seat = load(Seat, path)
         if any(each.agent.patch and not each.agent.fix_id for each in filter(None, (seat, seat.draft))):
+            from council.runs import format1
+
             return format1.read_seat(path)
         for each in filter(None, (seat, seat.draft)):
             each.fix = self.fix(each.agent.fix_id) if each.agent.fix_id else Fix()
@@ -178,9 +179,13 @@ class Run:
     def fix_of(self, agent: AgentReport) -> Fix:
         if agent.fix_id:
             return self.fix(agent.fix_id)
+        from council.runs import format1
+
         return format1.read_seat(self.folder / f"seat-{agent.id}.json").fix
 
     def read_applied(self, path: Path) -> Applied:
+        from council.runs import format1
+
         applied = load(Applied, path)
         applied.changes = applied.changes or format1.applied_changes(self.folder, path)
         return applied
@@ -189,6 +194,8 @@ class Run:
         """What `apply` wrote, unless all of it has left the working tree since, as by `git stash`."""
         if not self.applied_marker.exists():
             return None
+        from council.checkout import presence
+
         applied = self.read_applied(self.applied_marker)
         is_gone = self._root and all(presence.is_absent(self._root, change) for change in applied.changes)
         return None if is_gone else applied

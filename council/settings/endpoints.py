@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from council.errors import NoKey, SetupError
@@ -14,8 +14,7 @@ from council.settings.schema import Settings
 from council.util.text import one_line
 
 
-@dataclass(frozen=True)
-class Provider:
+class Provider(NamedTuple):
     """A row of the table. `client` and `wire` name entries of the two tables in providers/clients.py."""
 
     key_variables: tuple[str, ...] = ()

@@ -1,8 +1,7 @@
 """The `submit` tool: a ballot is checked while its author can still correct it."""
 
 import re
-from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, StringConstraints
 
@@ -54,8 +53,7 @@ class Submission(BaseModel):
     defect: Annotated[Defect | None, BeforeValidator(_defect)] = None
 
 
-@dataclass(frozen=True)
-class Ballot:
+class Ballot(NamedTuple):
     submission: Submission
     fix: Fix
 

@@ -6,7 +6,7 @@ import re
 import threading
 import tokenize
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from council.errors import Refused
 from council.util.text import encodable
@@ -68,8 +68,7 @@ def recode(lines: list[str], encoding: str | None = None) -> list[str]:
         return list(map(encodable, lines))
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     text: str
     encoding: str = "utf-8"
     mark: bytes = b""

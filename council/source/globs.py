@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 _PIECE = re.compile(r"\\.|\[[!^]?+\]?+(?:\\.|[^\]\\])*+\]|.", re.S)
 _ANY_FOLDERS = "(?:[^/]+/)*"
 
 
-@dataclass(frozen=True)
-class _Pattern:
+class _Pattern(NamedTuple):
     # Matches whole names from the root, each with a slash after it.
     regex: re.Pattern[str]
     is_negated: bool

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from council.source.key_blocks import KEY_HEADER, headless_key_spans, key_spans
 from council.source.tokens import TOKEN_PATTERNS, token_spans
@@ -123,13 +124,19 @@ def _with_masks(text: str, spans: list[tuple[int, int]]) -> str:
 
 def redacted(text: str) -> str:
     """Replaces the value of each key or token in the environment with its variable's name."""
-    for name, value in os.environ.items():
-        if len(value) < _SHORTEST_SECRET or value.startswith(("/", "~")) or value.strip() not in text:
+    for name in filter(_may_name_a_secret, os.environ):
+        value = os.environ.get(name, "")
+        if len(value) < _SHORTEST_SECRET or value.startswith(("/", "~")):
             continue
         # A plain word, as in CACHE_KEY=customer_portal, may well stand in the user's code too.
-        if _KEY_NAME.search(name) or (_SECRET_NAME.search(name) and not re.fullmatch(r"[a-z_.-]+", value)):
+        if _KEY_NAME.search(name) or not re.fullmatch(r"[a-z_.-]+", value):
             text = text.replace(value.strip(), f"[{name}]")
     return text
+
+
+@cache
+def _may_name_a_secret(variable: str) -> bool:
+    return bool(_KEY_NAME.search(variable) or _SECRET_NAME.search(variable))
 
 
 def holds_key(text: str) -> bool:

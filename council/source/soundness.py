@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable
 
 from council.errors import Refused
-from council.source.data_formats import data_problem, is_data, is_template
-from council.source.makefiles import is_makefile, recipes_with_spaces
 from council.source.newer_python import is_only_newer, required_python
 from council.source.secrets import masked
 from council.source.syntax import check_python, language_of, tokens_of
@@ -33,12 +31,11 @@ def check_edited(path: str, before: str | None, after: str, text_of: Callable[[s
         if line not in known:
             shown = _quoted(after, line)
             raise Refused(f"{path}: `{shown}` is a placeholder. Edits are applied literally: write the code.")
-    if is_makefile(path, before or "") and not language_of(path):
-        _check_recipes(path, before or "", after)
-    elif is_data(path):
-        _check_data(path, before, after)
-    elif language_of(path) == "python":
+    if language_of(path) == "python":
         return _check_python(path, before, after, text_of)
+    if not language_of(path):
+        _check_recipes(path, before or "", after)
+        _check_data(path, before, after)
     elif before is not None:
         _check_brackets(path, before, after)
     return []
@@ -49,12 +46,18 @@ def _placeholders(text: str) -> list[str]:
 
 
 def _check_recipes(path: str, before: str, after: str) -> None:
+    from council.source.makefiles import is_makefile, recipes_with_spaces
+
+    if not is_makefile(path, before):
+        return
     for line in Counter(recipes_with_spaces(after)) - Counter(recipes_with_spaces(before)):
         raise Refused(f"{path}: `{_quoted(after, line)}` is indented with spaces. A recipe's lines begin with a tab.")
 
 
 def _check_data(path: str, before: str | None, after: str) -> None:
-    if problem := data_problem(path, after, before):
+    from council.source.data_formats import data_problem, is_data, is_template
+
+    if is_data(path) and (problem := data_problem(path, after, before)):
         # A file that we could not parse before may be a template, or in a dialect that we do not know.
         is_excused = is_template(path, after) if before is None else data_problem(path, before, before)
         if not is_excused:

@@ -1,6 +1,6 @@
 """What running the fixes showed, in the terms that the count needs."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from council.data.evidence import FixResult, Testing, Verification
 from council.data.examination import Defect, Examination
@@ -10,8 +10,7 @@ from council.util.text import one_line
 REFUTATIONS_NEEDED = 2  # One reproduction alone may simply be wrong.
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     testing: Testing | None = None
     verification: Verification | None = None
     examination: Examination | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from council.data.ballot import Seat
 from council.data.report import AgentReport, Variant, Verdict
@@ -20,8 +21,7 @@ class Candidate:
         return profile_of(self.agent.diff)
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     """An approach that is not yet counted."""
 
     verdict: Verdict

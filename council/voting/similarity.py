@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from council.errors import Refused
 from council.source import diffs
@@ -14,8 +14,7 @@ _COMMENT = re.compile(r"(^|\s)(#|//)\s.*|^\s*(/\*|\*\s|\*/).*")
 _NEARBY_LINES = 3
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(NamedTuple):
     """What a patch does, without the tests, docs and scratch files that came along."""
 
     phrases: frozenset[str]  # The tokens and pairs of tokens that it adds.

@@ -1,6 +1,6 @@
 """The count: letters, the selected ballot of each approach, and the confidence."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from council.data.report import Approach, Confidence, GroupedBy
 from council.util.text import counted, one_line
@@ -12,8 +12,7 @@ Ranks = dict[int, tuple[float, int, int]]
 _OTHER_VERDICTS = {"no_bug": "No bug: the code works as intended", "underdetermined": "More information is needed"}
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(NamedTuple):
     approaches: list[Approach]
     confidence: Confidence
     rule: str

@@ -5,6 +5,7 @@ UNUSED = (
     *("council.examiner", "council.sandbox", "council.verify", "council.evaluation", "council.integrations"),
     *("council.render.html", "council.render.markdown", "council.render.ide", "council.providers.local"),
     *("council.render.board", "council.render.review", "council.runs.applying", "council.voting.judge"),
+    *("council.runs.format1", "council.source.data_formats", "council.source.makefiles"),
     *("anthropic", "boto", "chardet", "genai_prices", "huggingface_hub"),
 )
 

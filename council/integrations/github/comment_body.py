@@ -2,7 +2,7 @@
 
 import base64
 import textwrap
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from council.data.report import Report
@@ -105,7 +105,7 @@ def _fitted(blocks: list[Block], room: int, cut: str) -> str:
     kept: list[str] = []
     for block in blocks:
         if isinstance(block, Facts):
-            block = replace(block, rows=[(label, one_line(value, 1500)) for label, value in block.rows])
+            block = block._replace(rows=[(label, one_line(value, 1500)) for label, value in block.rows])
         text = markdown.block(block)
         if (room := room - size(text) - 2) < 0:
             return "\n\n".join([*kept, cut])

@@ -28,7 +28,7 @@ def page_for_github(report: Report, view: View = SHORT) -> Page:
     ]
     warnings = [without_local_advice(each) for each in report.warnings]
     page = outline(report.model_copy(update={"saved": False, "agents": agents, "warnings": warnings}), view)
-    sections = [replace(each, blocks=_kept(each.blocks)) for each in page.sections]
+    sections = [each._replace(blocks=_kept(each.blocks)) for each in page.sections]
     return replace(page, sections=sections, lead=_kept(page.lead))
 
 
@@ -37,7 +37,7 @@ def _kept(blocks: list[Block]) -> list[Block]:
     for block in blocks:
         if isinstance(block, Facts):
             rows = [(label, without_local_advice(text) if label in _OWN_ROWS else text) for label, text in block.rows]
-            kept.append(replace(block, rows=rows))
+            kept.append(block._replace(rows=rows))
         elif not (isinstance(block, Line) and block.command):
             kept.append(block)
     return kept
