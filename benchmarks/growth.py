@@ -31,8 +31,12 @@ def _large_file(bench: Bench, size: int) -> Path:
     return Repo(bench.folder / f"file-{size}", {"large.py": _FIRST + _functions(size) + _LAST}).root
 
 
-def _submitting(*lines: str) -> script.Call:
-    return script.fix(edits=[{"path": "large.py", "old": line, "new": line.replace("0", "1")} for line in lines])
+def _submitting(*lines: str) -> list[script.Call]:
+    """Each of three seats words the fix in its own way, so that no seat's check serves for another."""
+    return [
+        script.fix(edits=[{"path": "large.py", "old": line, "new": f"{line[:-2]}1  # {seat}\n"} for line in lines])
+        for seat in range(3)
+    ]
 
 
 def _debug(server: ModelServer) -> list[str]:
@@ -42,7 +46,7 @@ def _debug(server: ModelServer) -> list[str]:
 def _two_edits(bench: Bench) -> Iterator[Figure]:
     roots = [_large_file(bench, size) for size in (0, _MB, 10 * _MB)]
     with ModelServer() as server:
-        server.script = script.council(_submitting(_FIRST, _LAST))
+        server.script = script.council(*_submitting(_FIRST, _LAST))
         empty, usual, large = bench.in_turn(*(partial(run, _debug(server), root) for root in roots))
     yield Figure("two edits at the ends of 1 MB: seconds", usual.seconds, f"of two lines: {empty.seconds:.2f} s", 2)
     detail = f"{large.seconds:.2f} s, {usual.seconds:.2f} s"
@@ -52,7 +56,7 @@ def _two_edits(bench: Bench) -> Iterator[Figure]:
 def _one_line(bench: Bench) -> Iterator[Figure]:
     roots = [_large_file(bench, size) for size in (19 * _MB // 10, 19 * _MB)]
     with ModelServer() as server:
-        server.script = script.council(_submitting(_LAST))
+        server.script = script.council(*_submitting(_LAST))
         usual, large = bench.in_turn(*(partial(run, _debug(server), root) for root in roots))
     yield Figure("one line in 19 MB of Python: MB of memory", large.mib * _MB_PER_MIB, f"{large.seconds:.1f} s", 500)
     yield Figure("its memory: 19 MB / 1.9 MB", large.mib / usual.mib, f"{large.mib:.0f} MiB, {usual.mib:.0f} MiB", 10)
