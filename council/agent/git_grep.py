@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from council.checkout.git import Git, GitFailed
+from council.checkout.git import Git, GitFailed, in_utf8
 from council.checkout.output import window
 
 SEARCH_SECONDS = 20.0
@@ -44,7 +44,9 @@ def _lines(folder: Path, arguments: list[str]) -> Iterator[tuple[bytes, bytes]]:
 
 def _output(git: Git, arguments: list[str]) -> Iterator[bytes]:
     env = {"GIT_LITERAL_PATHSPECS": "0"}  # Each path says so itself, since some are to be left out.
-    if not arguments[arguments.index("-e") + 1].isascii():
+    at = arguments.index("-e") + 1
+    if not arguments[at].isascii():
+        arguments = [*arguments[:at], in_utf8(arguments[at]), *arguments[at + 1 :]]
         env["LC_ALL"] = "C.UTF-8"  # In the C locale, git would take a letter such as é for two.
     command = ["-c", "grep.fullName=false", "grep", "--text", "--no-color", "--no-recurse-submodules"]
     try:

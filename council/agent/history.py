@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 
 from council.agent.masked_diffs import masked_lines
-from council.checkout.git import Git, GitFailed
+from council.checkout.git import Git, GitFailed, in_utf8
 from council.checkout.output import capped, take, window
 from council.checkout.tree import Checkout
 from council.checkout.working_commit import changes_not_kept, submodules_under, working_commit
@@ -95,7 +95,7 @@ class _PathHistory:
             raise Refused("The arguments hold a NUL character.")
         # git's own --skip counts commits before -S has looked at them.
         options = [f"-n{skip + _MAX_COMMITS + 1}", "-z", "--name-only", "--no-renames", "--format=%x01%h %as %an: %s"]
-        options += ["--no-textconv", "--no-ext-diff", f"-S{search}"] if search else []
+        options += ["--no-textconv", "--no-ext-diff", f"-S{in_utf8(search)}"] if search else []
         # To git, a bare date means that day at the present hour.
         options += [f"--since={since}" + " 00:00" * bool(re.fullmatch(r"[\d-]{10}", since))] if since else []
         commits = self.git.text("log", *options, span, "--", self.scope or ".").split("\x01")[1 + skip :]

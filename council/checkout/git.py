@@ -41,6 +41,11 @@ def blob_id(data: bytes, hash_name: str) -> str:
     return hashlib.new(hash_name, b"blob %d\0" % len(data) + data).hexdigest()
 
 
+def in_utf8(text: str) -> str:
+    """As an argument, it reaches git in UTF-8, whatever the locale's encoding is."""
+    return os.fsdecode(text.encode(errors="replace"))
+
+
 def _repository_named_by_user(folder: Path) -> dict[str, str]:
     """GIT_DIR and GIT_WORK_TREE, where the folder belongs to that work tree and has no `.git` of its own."""
     named = {name: os.path.realpath(os.environ[name]) for name in _HOOK_VARIABLES[:2] if os.environ.get(name)}

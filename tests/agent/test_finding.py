@@ -1,5 +1,9 @@
 """Reading by name, context on one side, and searching history."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from council.agent import browse
@@ -8,7 +12,7 @@ from council.agent.search import Searcher
 from council.errors import Refused
 from council.source.definitions import definitions
 from tests.support.repo import Repo
-from tests.support.script import council, fix
+from tests.support.script import call, council, fix
 
 
 @pytest.mark.parametrize(
@@ -91,3 +95,13 @@ def test_glob_lists_all_that_its_pattern_matches(repo, pattern):
     repo.write(dict.fromkeys(names, ""))
     expected = list(filter(browse.matcher(pattern), names))
     assert (browse.glob(repo.checkout(), pattern), bool(expected)) == ("\n".join(expected), True)
+
+
+def test_a_search_finds_other_letters_in_an_ascii_locale(repo, server):
+    repo.commit({"menu.txt": "café\n"}, "add the menu")
+    server.script = council([call("grep", pattern="café"), call("history", command="log", search="café"), fix()])
+    command = [sys.executable, "-m", "council", "debug", "bug", "-n", "3", "-m", "compat:a", "--base-url", server.url]
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    found, logged = (each["content"] for each in server.requests[-1].body["messages"] if each["role"] == "tool")
+    assert ("menu.txt\n1:\tcafé" in found, "add the menu" in logged) == (True, True)
