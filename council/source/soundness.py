@@ -18,7 +18,7 @@ _ELISION = re.compile(
         )""",
     re.I | re.X,
 )
-_COMMENT_LINE = re.compile(r"\n([ \t]*+(?:\#|//|/\*|<!--|--|\{/\*)[^\r\n]*)")
+_COMMENT_LINE = re.compile(r"[\r\n]([ \t]*+(?:\#|//|/\*|<!--|--|\{/\*)[^\r\n]*)")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _LONGEST_LEXED = 300_000
 

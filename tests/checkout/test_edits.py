@@ -119,3 +119,10 @@ def test_equal_edits_are_checked_once_and_others_apart(repo):
     checkout = repo.checkout()
     first, same, other = (fix_from_edits(checkout, [Edit(path="calc.py", old="-", new=new)]) for new in "++*")
     assert (first is same, b"a * b" in other.changes[0].after) == (True, True)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_placeholder_is_refused_after_any_line_end(repo, end):
+    repo.write({"a.sh": f"one{end}two{end}"})
+    with pytest.raises(Refused, match="placeholder"):
+        plan(repo, {"path": "a.sh", "old": "two", "new": "# ... rest unchanged"})
