@@ -16,7 +16,6 @@ from council.util.text import one_line
 REGULAR, LINK, SUBMODULE = 0o100644, 0o120000, 0o160000
 # In `git ls-files -v`: untracked files, and those that git was told not to check.
 _UNCHECKED = re.compile(rb"\0([?Ssh]) ([^\0]+)")
-_TREE_ENTRY = re.compile(r"([^\t]+)\t([^\0]+)\0")
 _EMPTY_TREES = {
     "sha1": "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
     "sha256": "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
@@ -64,8 +63,8 @@ class Repository:
 
     def committed(self) -> dict[str, str]:
         """For each path in the commit, `MODE TYPE ID`."""
-        listing = self.git.text("ls-tree", "-r", "-z", self.position.commit or self.empty_tree)
-        return {self.prefix + path: facts for facts, path in _TREE_ENTRY.findall(listing)}
+        entries = self.git.names("ls-tree", "-r", "-z", self.position.commit or self.empty_tree)
+        return {self.prefix + path: facts for facts, _, path in (entry.partition("\t") for entry in entries)}
 
     def status(self, path: str = "", untracked: bool = True) -> Status:
         """It goes by git's index, so it is quick, and it may name a file that was only touched."""
