@@ -22,8 +22,6 @@ def main() -> None:
         if status is not None:
             os._exit(status)
 
-    # One thread reads the checkout while another loads the SDK. By default it would wait 5 ms after each system call.
-    sys.setswitchinterval(0.0001)
     try:
         from council.cli.main import keep_only, run  # Imported here, so that Ctrl-C during the import is caught too.
 

@@ -3,13 +3,14 @@
 import os
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from council.checkout import disk
 from council.checkout.fixed_tree import FixedTree, folders_of
 from council.checkout.git import Git, GitFailed, blob_id
 from council.checkout.location import Location
-from council.checkout.repository import SUBMODULE, NestedRepository, Repository, current_position
+from council.checkout.repository import SUBMODULE, Committed, NestedRepository, Repository, current_position
 from council.data.baseline import NOT_INITIALISED, Baseline, ChangedFile
 from council.errors import Refused, SetupError
 from council.source.secrets import is_private_key
@@ -40,25 +41,29 @@ class _Capture:
         self._root, self._is_hidden, self._scratch = root, is_hidden, scratch
         self._baseline = Baseline(taken_ns=time.time_ns())
         self._repositories: dict[str, Repository] = {}
-        self._committed: dict[str, str] = {}
+        self._committed = Committed({}, set())
+        # git answers one question while the answer to another is read.
+        self._background = ThreadPoolExecutor(1)
 
     def run(self) -> FixedTree:
-        self._add_repository("")
-        self._keep_contents()
-        tree = FixedTree(self._root, self._baseline, self._repositories, self._committed)
-        self._baseline.other_folders = sorted(self._other_folders(tree))
+        with self._background:
+            self._add_repository("")
+            self._keep_contents()
+            asked = self._background.submit(self._ask_for_other_folders)
+            tree = FixedTree(self._root, self._baseline, self._repositories, self._committed)
+            folders, (found, doubtful) = tree.folders, asked.result()
+        found |= tree.other_folders_in(doubtful & folders)
+        self._baseline.other_folders = sorted(name for name in found - folders if name.rpartition("/")[0] in folders)
         return tree
 
-    def _other_folders(self, tree: FixedTree) -> set[str]:
-        """git finds most of them. Listing every folder from here would hold up the start in a large checkout."""
+    def _ask_for_other_folders(self) -> tuple[set[str], set[str]]:
+        """git's answer, and the folders in which it does not hold, since the index and the baseline differ there."""
         baseline = self._baseline
         found = {folder for repository in self._repositories.values() for folder in repository.untracked_folders()}
-        # Near these paths the index and the baseline differ, so git's answer does not hold.
         differing = [*baseline.changed, *baseline.deleted, *baseline.outside_sparse_checkout, *baseline.left_out]
         for prefix, repository in self._repositories.items():
             differing += [*filter(None, [prefix]), *repository.staged_additions()]
-        found |= tree.other_folders_in(folders_of(differing) & tree.folders)
-        return {folder for folder in found - tree.folders if folder.rpartition("/")[0] in tree.folders}
+        return found, folders_of(differing)
 
     def _add_repository(self, prefix: str) -> None:
         git, baseline = Git(self._root / prefix), self._baseline
@@ -67,14 +72,15 @@ class _Capture:
             git_dir = os.path.relpath(git.text("rev-parse", "--absolute-git-dir"), self._root)
             repository = NestedRepository(self._root, repository.position, prefix, git_dir, self._scratch)
             baseline.git_dirs[prefix] = git_dir
-        committed, status = repository.committed(), repository.status()
+        listing = self._background.submit(repository.committed)
+        status, committed = repository.status(), listing.result()
         self._repositories[prefix], baseline.repositories[prefix] = repository, repository.position
-        nested = {path for path, facts in committed.items() if facts.startswith("160000") and path not in status.modes}
-        self._committed |= committed
+        nested = committed.submodules - status.modes.keys()
+        self._committed.add(committed)
         for path, mode in status.modes.items():
             if mode == SUBMODULE:
                 nested.add(path)
-                if path in committed and not committed[path].startswith("160000"):
+                if path in committed.facts and path not in committed.submodules:
                     baseline.deleted.append(path)
             elif path in status.skipped and not mode:
                 baseline.outside_sparse_checkout.append(path)
@@ -82,16 +88,18 @@ class _Capture:
                 baseline.deleted.append(path)
             elif path in status.untracked or not self._is_as_committed(repository, path, mode):
                 # After `git rm --cached`, a file is still in the commit, and so has a diff.
-                stamp, untracked = disk.stamp(self._root / path), path in status.untracked and path not in committed
-                baseline.changed[path] = ChangedFile(mode=mode, untracked=untracked, stamp=stamp)
+                untracked = path in status.untracked and path not in committed.facts
+                baseline.changed[path] = ChangedFile(
+                    mode=mode, untracked=untracked, stamp=disk.stamp(self._root / path)
+                )
         for path in sorted(nested):
             self._add_nested(path)
-            if path + "/" in self._repositories and (path in committed or path not in status.untracked):
+            if path + "/" in self._repositories and (path in committed.facts or path not in status.untracked):
                 baseline.submodules.append(path)
 
     def _is_as_committed(self, repository: Repository, path: str, mode: int) -> bool:
-        data = disk.content(self._root / path) if path in self._committed else None
-        return data is not None and self._committed[path] == f"{mode:o} blob {blob_id(data, repository.hash_name)}"
+        data = disk.content(self._root / path) if (facts := self._committed.facts.get(path)) else None
+        return data is not None and facts == f"{mode:o} blob {blob_id(data, repository.hash_name)}"
 
     def _add_nested(self, path: str) -> None:
         folder, left_out = self._root / path, self._baseline.left_out

@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
 from council.checkout import disk
 from council.checkout.git import Git, GitFailed, blob_id
-from council.checkout.repository import SUBMODULE, NestedRepository, Repository
+from council.checkout.repository import SUBMODULE, Committed, NestedRepository, Repository
 from council.data.baseline import Baseline
 from council.errors import Refused, SetupError
 from council.util.text import one_line
@@ -36,19 +37,18 @@ class FixedTree:
     """It lists hidden files too, since test copies need them. `Checkout` decides what a model may see."""
 
     def __init__(
-        self, root: Path, baseline: Baseline, repositories: dict[str, Repository], committed: dict[str, str]
+        self, root: Path, baseline: Baseline, repositories: dict[str, Repository], committed: Committed
     ) -> None:
-        self.root, self.baseline, self.repositories, self._committed = root, baseline, repositories, committed
-        absent = {*baseline.deleted, *baseline.outside_sparse_checkout, *baseline.changed}
-        kept = [path for path, facts in committed.items() if facts[:6] != "160000" and path not in absent]
-        self.sorted_files = sorted([*kept, *baseline.changed])
+        self.root, self.baseline, self.repositories, self._committed = root, baseline, repositories, committed.facts
+        absent = {*baseline.deleted, *baseline.outside_sparse_checkout, *baseline.changed, *committed.submodules}
+        self.sorted_files = sorted([*filterfalse(absent.__contains__, committed.facts), *baseline.changed])
         self.files = set(self.sorted_files)
         self._compared: dict[tuple[str, str], bool] = {}
 
     @classmethod
     def reopen(cls, root: Path, baseline: Baseline, scratch: Callable[[], Path]) -> "FixedTree":
         """A nested repository that is gone is left out, and `warnings` says so."""
-        baseline, repositories, committed = baseline.model_copy(deep=True), {}, dict[str, str]()
+        baseline, repositories, committed = baseline.model_copy(deep=True), {}, Committed({}, set())
         for prefix, position in sorted(baseline.repositories.items()):
             repository = Repository(Git(root), position)
             if prefix:
@@ -56,7 +56,7 @@ class FixedTree:
                 repository = NestedRepository(root, position, prefix, git_dir, scratch)
             repository.is_sealed = baseline.is_sealed
             try:
-                committed |= repository.committed()
+                committed.add(repository.committed())
                 repositories[prefix] = repository
             except GitFailed:
                 if not prefix:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from council.checkout.git import Git, GitFailed
 from council.data.report import Position
@@ -16,6 +17,8 @@ from council.util.text import one_line
 REGULAR, LINK, SUBMODULE = 0o100644, 0o120000, 0o160000
 # In `git ls-files -v`: untracked files, and those that git was told not to check.
 _UNCHECKED = re.compile(rb"\0([?Ssh]) ([^\0]+)")
+# In `git ls-tree`.
+_PATH, _SUBMODULE_PATH = re.compile(r"\t([^\0]+)\0"), re.compile(r"160000 commit (?<![^\0]160000 commit )\w+\t([^\0]+)")
 _EMPTY_TREES = {
     "sha1": "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
     "sha256": "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
@@ -26,6 +29,16 @@ def current_position(git: Git) -> Position:
     answers = git.outputs(["rev-parse", "--verify", "--quiet", "HEAD"], ["symbolic-ref", "--quiet", "HEAD"])
     commit, branch = (os.fsdecode(answer).removesuffix("\n").removeprefix("refs/heads/") for answer in answers)
     return Position(commit=commit or None, branch=one_line(branch, 1000) or None)
+
+
+class Committed(NamedTuple):
+    # For each path, `MODE TYPE ID`.
+    facts: dict[str, str]
+    submodules: set[str]
+
+    def add(self, other: "Committed") -> None:
+        self.facts.update(other.facts)
+        self.submodules.update(other.submodules)
 
 
 @dataclass
@@ -61,10 +74,13 @@ class Repository:
     def empty_tree(self) -> str:
         return _EMPTY_TREES[self.hash_name]
 
-    def committed(self) -> dict[str, str]:
-        """For each path in the commit, `MODE TYPE ID`."""
-        entries = self.git.names("ls-tree", "-r", "-z", self.position.commit or self.empty_tree)
-        return {self.prefix + path: facts for facts, _, path in (entry.partition("\t") for entry in entries)}
+    def committed(self) -> Committed:
+        """Patterns read the listing, since a loop over a large checkout would hold up the start."""
+        listing = self.git.text("ls-tree", "-r", "-z", self.position.commit or self.empty_tree)
+        fields = _PATH.split(listing)
+        paths = [self.prefix + path for path in fields[1::2]] if self.prefix else fields[1::2]
+        submodules = {self.prefix + path for path in _SUBMODULE_PATH.findall(listing)}
+        return Committed(dict(zip(paths, fields[:-1:2], strict=True)), submodules)
 
     def status(self, path: str = "", untracked: bool = True) -> Status:
         """It goes by git's index, so it is quick, and it may name a file that was only touched."""

@@ -9,7 +9,7 @@ from council.cli.console import at_terminal, say
 from council.cli.streams import OutputError
 from council.data.report import Report
 from council.errors import ApplyError, CouncilError, SetupError
-from council.render import phrases, terminal
+from council.render import phrases
 from council.render.blocks import Page
 from council.render.formats import render
 from council.render.outline import View, outline
@@ -70,7 +70,13 @@ class Output:
             from council.render.markdown import as_markdown
 
             self.write(as_markdown(page))
-        elif self._file:
+        else:
+            self._present_as_text(page)
+
+    def _present_as_text(self, page: Page) -> None:
+        from council.render import terminal
+
+        if self._file:
             self.write(terminal.as_text(page))
         elif (console := terminal.console_for(sys.stdout)).is_terminal:
             terminal.show(page, console)

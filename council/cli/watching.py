@@ -11,12 +11,14 @@ from typing import Any, TypeVar
 
 from council.cli.console import say
 from council.data.events import Event, ExaminerChanged, Listener, RunOpened, SeatChanged
-from council.render import terminal
 from council.render.progress import plain_line
 from council.util.text import counted
 
 Result = TypeVar("Result")
 _GRACE_SECONDS = 0.6
+# While a run opens, one thread reads the checkout and another loads the SDK. By default the first would wait 5 ms after
+# each system call.
+_SWITCH_SECONDS_AT_START = 0.0001
 _SHOW_CURSOR = "\x1b[?25h\n"
 
 
@@ -46,16 +48,17 @@ def _print_line(event: Event) -> None:
 
 
 def shown_progress() -> AbstractContextManager[Listener]:
-    console = terminal.console_for(sys.stderr)
-    if not console.is_terminal or console.is_dumb_terminal:
-        return nullcontext(_print_line)
-    from council.render.board import live_board
+    if sys.stderr.isatty():
+        from council.render.board import live_board
+        from council.render.terminal import console_for
 
-    return live_board(console)
+        if (console := console_for(sys.stderr)).is_terminal and not console.is_dumb_terminal:
+            return live_board(console)
+    return nullcontext(_print_line)
 
 
 def watch(work: Callable[[Listener], Coroutine[Any, Any, Result]]) -> Result:
-    ballots = _Ballots()
+    ballots, usual_switch = _Ballots(), sys.getswitchinterval()
 
     def leave() -> None:
         sys.stderr.write(_SHOW_CURSOR if sys.stderr.isatty() else "")
@@ -69,6 +72,8 @@ def watch(work: Callable[[Listener], Coroutine[Any, Any, Result]]) -> Result:
 
     async def interruptible(show: Listener) -> Result:
         def listen(event: Event) -> None:
+            if isinstance(event, RunOpened):
+                sys.setswitchinterval(usual_switch)
             ballots.note(event)
             show(event)
 
@@ -86,6 +91,7 @@ def watch(work: Callable[[Listener], Coroutine[Any, Any, Result]]) -> Result:
             if signal.getsignal(signal.SIGINT) is interrupt:
                 signal.signal(signal.SIGINT, cancel)
 
+    sys.setswitchinterval(_SWITCH_SECONDS_AT_START)
     try:
         with shown_progress() as show:
             return asyncio.run(interruptible(show))
@@ -94,6 +100,7 @@ def watch(work: Callable[[Listener], Coroutine[Any, Any, Result]]) -> Result:
         raise
     finally:
         last_resort.cancel()
+        sys.setswitchinterval(usual_switch)
 
 
 @contextmanager
@@ -101,7 +108,9 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[[str], None]]:
     """Yields the function to call as each item is done. With no terminal, each gets a line."""
     from rich.progress import Progress
 
-    console = terminal.console_for(sys.stderr)
+    from council.render.terminal import console_for
+
+    console = console_for(sys.stderr)
     with Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=total)
 

@@ -4,7 +4,6 @@ import json
 
 from council.data.report import Report
 from council.render.outline import SHORT, View, outline
-from council.render.terminal import as_text
 
 
 def render(report: Report, format: str, view: View = SHORT) -> str:
@@ -27,4 +26,6 @@ def render(report: Report, format: str, view: View = SHORT) -> str:
         from council.render.markdown import as_markdown
 
         return as_markdown(outline(report, view))
+    from council.render.terminal import as_text
+
     return as_text(outline(report, view))
