@@ -35,5 +35,9 @@ def main() -> None:
     sys.exit(status)
 
 
+# CPython keeps frames in blocks of 16 kB, and maps and unmaps a block whenever a call crosses into it, which the SDKs'
+# imports do thousands of times. One oversized frame makes it take a block with room for all the calls below.
+main.__code__ = main.__code__.replace(co_stacksize=2**16)
+
 if __name__ == "__main__":
     main()
