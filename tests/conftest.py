@@ -144,3 +144,10 @@ def hub(monkeypatch):
 @pytest.fixture
 def bot(hub, server, cli, tmp_path, monkeypatch):
     return Bot(hub, server, cli, tmp_path, monkeypatch)
+
+
+@pytest.fixture(params=["on disk", "in packs"])
+def either_narrowing(request, monkeypatch):
+    """A search narrows in packs only in a large checkout."""
+    if request.param == "in packs":
+        monkeypatch.setattr("council.agent.packs.LEAST_FILES", 0)

@@ -36,13 +36,20 @@ def hits_in_file(path: Path, name: str, options: list[str]) -> Iterator[Hit]:
     return (_parse(name, fields) for _, fields in _lines(path.parent, [*options, "--", f":(literal){path.name}"]))
 
 
-def _lines(folder: Path, arguments: list[str]) -> Iterator[tuple[bytes, bytes]]:
+def line_numbers(folder: Path, query: list[str], seconds: float) -> Iterator[tuple[str, int]]:
+    """For each match in a folder outside the checkout, the file's name and the line's number."""
+    for name, fields in _lines(folder, ["-n", *query], seconds):
+        yield os.fsdecode(name), int(fields.partition(b"\0")[0])
+
+
+def _lines(folder: Path, arguments: list[str], seconds: float | None = None) -> Iterator[tuple[bytes, bytes]]:
     """For each line, the file's name and the other fields."""
-    split = (line.partition(b"\0") for line in _output(Git(folder), ["-z", "--no-index", *arguments]))
+    split = (line.partition(b"\0") for line in _output(Git(folder), ["-z", "--no-index", *arguments], seconds))
     return ((name, fields) for name, _, fields in split if fields)
 
 
-def _output(git: Git, arguments: list[str]) -> Iterator[bytes]:
+def _output(git: Git, arguments: list[str], seconds: float | None = None) -> Iterator[bytes]:
+    seconds = seconds or SEARCH_SECONDS
     env = {"GIT_LITERAL_PATHSPECS": "0"}  # Each path says so itself, since some are to be left out.
     at = arguments.index("-e") + 1
     if not arguments[at].isascii():
@@ -50,11 +57,11 @@ def _output(git: Git, arguments: list[str]) -> Iterator[bytes]:
         env["LC_ALL"] = "C.UTF-8"  # In the C locale, git would take a letter such as é for two.
     command = ["-c", "grep.fullName=false", "grep", "--text", "--no-color", "--no-recurse-submodules"]
     try:
-        yield from git.lines(*command, "-P", *arguments, seconds=SEARCH_SECONDS, env=env)
+        yield from git.lines(*command, "-P", *arguments, seconds=seconds, env=env)
     except GitFailed as error:
         if "USE_LIBPCRE" not in str(error):
             raise
-        yield from git.lines(*command, "-E", *arguments, seconds=SEARCH_SECONDS, env=env)
+        yield from git.lines(*command, "-E", *arguments, seconds=seconds, env=env)
 
 
 def _parse(path: str, fields: bytes) -> Hit:

@@ -1,4 +1,4 @@
-"""The first step of a search: `git grep` on the working tree tells which files are worth reading.
+"""The first step of a search: `git grep`, on the working tree or on its packs, tells which files are worth reading.
 
 It cannot tell for a file that agents see otherwise than the disk has it: masked, or decoded. One scan finds those, and
 they are always read. Otherwise a file would come up only for a right guess at its secret, and so give it away.
@@ -7,14 +7,14 @@ they are always read. Otherwise a file would come up only for a right guess at i
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from council.agent import git_grep
+from council.agent import git_grep, packs
 from council.checkout import disk
-from council.checkout.fixed_tree import FixedTree, folders_of
+from council.checkout.fixed_tree import folders_of
 from council.checkout.git import GitFailed, GitTimedOut
+from council.checkout.tree import Checkout
 from council.errors import Refused
 from council.source.encoding import detect
 from council.source.secrets import SIGNS_OF_A_SECRET
@@ -24,7 +24,7 @@ from council.source.secrets import SIGNS_OF_A_SECRET
 _SIGNS_OF_WIDE_TEXT = (r"\xff(?<![^\n]\xff)\xfe", r"\xfe(?<![^\n\x00]\xfe)\xff", r"\x00[\t-~]\x00[\t-~]\x00")
 _MASKED_OR_WIDE = (*SIGNS_OF_A_SECRET, *_SIGNS_OF_WIDE_TEXT)
 _NOT_UTF8 = (
-    r"^(?:[\x00-\x7f]++|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})*+[\x80-\xff]"
+    r"^(?:[^\n\x80-\xff]++|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})*+[\x80-\xff]"
 )
 _CORES = os.cpu_count() or 1
 # The scan leaves a core for the run's start. A search has a thread to spare, since git's threads often wait.
@@ -37,19 +37,17 @@ class Narrowed(NamedTuple):
     matching: set[str]
     # The files for which git's answer does not hold.
     always: set[str]
-    # Those of them that are no longer on disk as the run found them.
-    moved: set[str]
     # If git was stopped, `matching` is what it had found by then.
     overrun: GitTimedOut | None
 
 
 class Narrower:
-    def __init__(self, tree: FixedTree) -> None:
-        self._tree, self._lock = tree, threading.Lock()
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout, self._tree = checkout, checkout.tree
+        self._scan_lock, self._pack_lock = threading.Lock(), threading.Lock()
         self._scanned: dict[tuple[str, ...], set[str] | None] = {}
         # What a scan may have missed. These stay here even if they are put back as they were.
         self._unscanned: set[str] = set()
-        self._is_searching = False
         # What a search may have missed, as sentences for the agent.
         self.gaps: set[str] = set()
 
@@ -59,32 +57,21 @@ class Narrower:
 
     def prepare(self) -> None:
         self._masked_or_wide()
-        if not self._is_searching:  # Otherwise the search is about to do this.
-            with suppress(Refused):  # The run may have ended meanwhile, and stopped git.
-                self._note_drift()
 
     def narrow(self, query: list[str], scope: str) -> Narrowed:
         """`query` is git's options, and ends with the pattern."""
-        self._is_searching = True
         matching, overrun = set[str](), None
         try:
-            matching.update(self._matching([f"--threads={_SEARCH_THREADS}", *query], scope))
+            matching.update(self._matching(query, _SEARCH_THREADS, scope, packs.suits(query[-1])))
         except GitFailed:
             # A pattern can be written to fail only if it guesses a secret. So it may fail only on what agents see.
             matching = self._tree.files
         except GitTimedOut as error:
             overrun = error
         always = self._masked_or_wide() | (set() if query[-1].isascii() else self._not_utf8())
-        moved = self._note_drift()
         # A stash and its pop may both have come and gone while git searched.
         edited = {name for name, file in self._tree.baseline.changed.items() if file.content and not file.untracked}
-        return Narrowed(matching, always | edited | self._unscanned, moved, overrun)
-
-    def _note_drift(self) -> set[str]:
-        """Returns the files that have moved."""
-        moved, unsearched = self._tree.drift()
-        self._unscanned.update(moved, unsearched)
-        return moved
+        return Narrowed(matching, always | edited | self._unscanned, overrun)
 
     def _masked_or_wide(self) -> set[str]:
         if (found := self._scan(_MASKED_OR_WIDE)) is None:
@@ -101,17 +88,37 @@ class Narrower:
     def _scan(self, signs: tuple[str, ...]) -> set[str] | None:
         """The text files with one of these signs. None if the scan timed out, or needs a PCRE that this git lacks."""
         # Joined into one pattern, the signs would take several times as long.
-        query = [f"--threads={_SCAN_THREADS}", *(part for sign in signs for part in ("-e", sign))]
-        with self._lock:
+        query = [part for sign in signs for part in ("-e", sign)]
+        with self._scan_lock:
             if signs not in self._scanned:
                 try:
-                    heads = ((name, disk.head(self._tree.root / name)) for name in self._matching(query))
-                    self._scanned[signs] = {name for name, head in heads if detect(head)[0]}
+                    self._scanned[signs] = set(filter(self._is_text, self._matching(query, _SCAN_THREADS)))
                 except Refused:
                     self._scanned[signs] = None
             return self._scanned[signs]
 
-    def _matching(self, query: list[str], scope: str = "") -> Iterator[str]:
+    def _is_text(self, name: str) -> bool:
+        return not self._checkout.is_link(name) and bool(detect(disk.head(self._tree.root / name))[0])
+
+    def _matching(self, query: list[str], threads: int, scope: str = "", suits_packs: bool = True) -> Iterator[str]:
+        with self._pack_lock:
+            packed = self._packs
+        if packed and suits_packs and (names := packed.matching(query)) is not None:
+            yield from names
+            return
+        try:
+            yield from self._matching_on_disk([f"--threads={threads}", *query], scope)
+        finally:
+            moved, unsearched = self._tree.drift()
+            self._unscanned.update(moved, unsearched)
+
+    @cached_property
+    def _packs(self) -> packs.Packs | None:
+        if packed := packs.pack(self._checkout):
+            self._unscanned.update(filter(self._is_text, packed.left_out()), self._tree.drift().moved)
+        return packed
+
+    def _matching_on_disk(self, query: list[str], scope: str) -> Iterator[str]:
         tree = self._tree
         untracked = [name for name, file in tree.baseline.changed.items() if file.untracked]
         # git fails on each tracked file whose folder has become a file.

@@ -26,7 +26,7 @@ _MAX_CONTEXT = 100
 
 class Searcher:
     def __init__(self, checkout: Checkout) -> None:
-        self._checkout, self._narrower = checkout, Narrower(checkout.tree)
+        self._checkout, self._narrower = checkout, Narrower(checkout)
         self._copies: dict[str, Path] = {}
         self._lock = threading.Lock()
         if checkout.tree.baseline.outside_sparse_checkout:
@@ -87,11 +87,12 @@ class Searcher:
     def _hits(
         self, query: list[str], scope: str, is_wanted: Callable[[str], bool], context: list[str]
     ) -> Iterator[Hit]:
-        names, always, moved, overrun = self._narrower.narrow(query, scope)
+        names, always, overrun = self._narrower.narrow(query, scope)
         wanted, options = filter(is_wanted, sorted(names | always)), ["-n", "--column", *context, *query]
         while batch := list(islice(wanted, PATHS_PER_CALL)):
             large = [name for name in batch if disk.size(self._checkout.root / name) > limits.FILE_BYTES]
             yield from self._search_as_read([name for name in batch if name not in large], options, always)
+            moved = self._checkout.tree.drift().moved if large else set()
             for name in large:
                 if name not in moved and (name in always or self._narrower.knows_all_secrets):
                     yield from self._search_large(name, options, name in always)

@@ -18,7 +18,7 @@ REGULAR, LINK, SUBMODULE = 0o100644, 0o120000, 0o160000
 # In `git ls-files -v`: untracked files, and those that git was told not to check.
 _UNCHECKED = re.compile(rb"\0([?Ssh]) ([^\0]+)")
 # In `git ls-tree`.
-_PATH, _SUBMODULE_PATH = re.compile(r"\t([^\0]+)\0"), re.compile(r"160000 commit (?<![^\0]160000 commit )\w+\t([^\0]+)")
+_PATH, _SUBMODULE_PATH = re.compile(r"\t([^\0]+)\0"), re.compile(r"\x00160000 commit \w+\t([^\0]+)")
 _EMPTY_TREES = {
     "sha1": "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
     "sha256": "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
@@ -79,7 +79,7 @@ class Repository:
         listing = self.git.text("ls-tree", "-r", "-z", self.position.commit or self.empty_tree)
         fields = _PATH.split(listing)
         paths = [self.prefix + path for path in fields[1::2]] if self.prefix else fields[1::2]
-        submodules = {self.prefix + path for path in _SUBMODULE_PATH.findall(listing)}
+        submodules = {self.prefix + path for path in _SUBMODULE_PATH.findall("\0" + listing)}
         return Committed(dict(zip(paths, fields[:-1:2], strict=True)), submodules)
 
     def status(self, path: str = "", untracked: bool = True) -> Status:

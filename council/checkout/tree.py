@@ -51,7 +51,7 @@ class Checkout:
         self.known_fixes: dict[tuple[Edit, ...], Fix] = {}
         self._contents: dict[str, bytes] = {}
         self._scratch: Path | None = None
-        self._open, self._lock = ExitStack(), threading.Lock()
+        self._open, self._lock, self._is_closed = ExitStack(), threading.Lock(), False
         if baseline:
             self.tree = FixedTree.reopen(self.root, baseline, lambda: self.scratch)
         else:
@@ -62,6 +62,8 @@ class Checkout:
     def scratch(self) -> Path:
         """A temporary folder that lasts until `close`."""
         with self._lock:
+            if self._is_closed:  # A search that is still being prepared would leave the folder behind.
+                raise Refused("The run has ended.")
             self._scratch = self._scratch or self._open.enter_context(scratch_folder())
             return self._scratch
 
@@ -215,4 +217,6 @@ class Checkout:
     def close(self) -> None:
         for repository in self.tree.repositories.values():
             repository.git.stop()
+        with self._lock:
+            self._is_closed = True
         self._open.close()

@@ -65,8 +65,6 @@ _FORMS = (
     _Form(_PASSWORD, before=r":\\/\\/[A-Za-z0-9%+._-]*:", after="@"),
 )
 TOKEN_PATTERNS = tuple(form.sign or form.before + form.secret + form.after for form in _FORMS)
-# The plain text that each form begins with. Its pattern is compiled only once a text holds that.
-_STARTS = {form: re.findall(r"^(?:[\w:/=-](?![?*{]))*", form.before + form.secret)[0] for form in _FORMS}
 # An escape such as \n or %20 ends a word too, and so do a colour code and an option such as -p.
 _END_OF_A_WORD = re.compile(
     r"(\A|[^A-Za-z0-9]|\\[nrt]|(%|\\x|\\u[0-9A-Fa-f]{2})[0-9A-Fa-f]{2}|\\[0-7]{1,3}|\[[0-9;]*[mK]|\s-[A-Za-z])\Z"
@@ -75,13 +73,13 @@ _LONGEST_ESCAPE = 40
 
 
 @cache
-def _pattern(form: _Form) -> re.Pattern[str]:
-    return re.compile(f"{form.before}(?P<secret>{form.secret}){form.after}")
+def _patterns() -> list[re.Pattern[str]]:
+    return [re.compile(f"{form.before}(?P<secret>{form.secret}){form.after}") for form in _FORMS]
 
 
 def token_spans(text: str) -> Iterator[tuple[int, int]]:
-    for form in (form for form, start in _STARTS.items() if start in text):
-        for found in _pattern(form).finditer(text):
+    for pattern in _patterns():
+        for found in pattern.finditer(text):
             start = found.start("secret")
             if _END_OF_A_WORD.search(text, max(start - _LONGEST_ESCAPE, 0), start):
                 yield found.span("secret")

@@ -109,6 +109,7 @@ async def test_grep_answers_a_right_guess_as_it_does_a_wrong_one(repo, look, mon
 
 
 @pytest.mark.parametrize("has_pcre", [True, False])
+@pytest.mark.usefixtures("either_narrowing")
 def test_a_guess_tells_nothing_once_the_scan_is_done(repo, monkeypatch, has_pcre):
     repo.commit({"settings.py": SETTINGS})
     real = Git.lines
@@ -138,11 +139,13 @@ def answers(searcher, guess):
 FAILS_IF_RIGHT = "(*LIMIT_MATCH=1000){}(.*)*(.*)*[!?]"
 
 
+@pytest.mark.usefixtures("either_narrowing")
 def test_a_guess_tells_nothing_about_a_binary_file(repo):
     repo.commit({"cache.bin": b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4 + f" {TOKEN} ".encode()})
     assert answers(Searcher(repo.checkout()), FAILS_IF_RIGHT) == ["No matches."] * 2
 
 
+@pytest.mark.usefixtures("either_narrowing")
 def test_a_guess_tells_nothing_about_a_hidden_file(repo):
     repo.commit({".env": f"TOKEN={TOKEN}\n", "private/a.txt": f"{TOKEN}\n", "notes.txt": "needle\n"})
     searcher = Searcher(repo.checkout(exclude=["private/"]))
@@ -154,6 +157,7 @@ def test_a_guess_tells_nothing_about_a_hidden_file(repo):
 @pytest.mark.parametrize(
     "case", ["skip-worktree", "assume-unchanged", "dropped from the index", "ignored", "on another branch"]
 )
+@pytest.mark.usefixtures("either_narrowing")
 def test_a_secret_that_git_passed_over_in_the_scan_stays_masked(repo, monkeypatch, case, is_large):
     if is_large:
         monkeypatch.setattr(limits, "FILE_BYTES", 100)

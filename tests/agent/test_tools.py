@@ -33,6 +33,7 @@ async def test_the_working_tree_is_what_is_seen(repo, look):
     assert await look("ls") == "./\ndonnées/ (1 file)\n.gitignore\ncalc.py\nkept.gen"
 
 
+@pytest.mark.usefixtures("either_narrowing")
 async def test_grep_takes_context_case_path_and_glob(repo, look):
     repo.write({"shop/[sku]/view.tsx": "a\nÉté\nb\n", "shop/s/view.tsx": "été\n", "shop/[sku]/x.md": "été\n"})
     found = await look("grep", pattern="été", path="shop/[sku]", glob="*.tsx", ignore_case=True, context=1)
@@ -106,6 +107,7 @@ async def test_binary_is_named_and_cjk_is_read(repo, look):
     assert "2\t計算" in await look("read", path="b.py")
 
 
+@pytest.mark.usefixtures("either_narrowing")
 async def test_searches_end_on_fifos_and_hard_patterns(repo, look, monkeypatch):
     repo.commit({"pipe": "", "x.txt": "x" * 40 + " y\n"})
     (repo.root / "pipe").unlink()
@@ -133,6 +135,7 @@ async def test_paths_from_the_users_subfolder_are_found(repo, look):
     assert "Files of that name: pkg/src/a.py" in await look("read", path="a.py")
 
 
+@pytest.mark.usefixtures("either_narrowing")
 async def test_submodules_are_searched_or_labelled(repo, look, tmp_path):
     library = Repo(tmp_path / "library", {"x.py": "needle = 1\n"})
     for name in ("vendor/lib", "vendor/other"):
@@ -200,6 +203,7 @@ async def test_a_glob_of_many_wildcards_ends(repo, look):
 
 
 @pytest.mark.parametrize("scope", ["", "pkg", "pkg/deep/0.py"])
+@pytest.mark.usefixtures("either_narrowing")
 def test_grep_searches_a_folder_that_has_become_a_file(repo, scope):
     # So many that git's complaints would fill a pipe.
     repo.commit({"pkg/deep/0.py": "needle\n", **{f"pkg/deep/{n:0200}.py": "" for n in range(400)}})

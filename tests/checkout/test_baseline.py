@@ -74,6 +74,7 @@ def move(how):
 
 
 @pytest.mark.parametrize("how", MOVES)
+@pytest.mark.usefixtures("either_narrowing")
 async def test_the_tools_do_not_see_the_checkout_move(dirty, tmp_path, how):
     checkout = dirty.checkout()
     save(tmp_path / "baseline.json", checkout.tree.baseline)
@@ -166,6 +167,7 @@ async def test_a_file_too_large_to_keep_is_read_only_while_it_is_unchanged(repo,
     assert "edited" in await ask(second, "read", path="calc.py")
 
 
+@pytest.mark.usefixtures("either_narrowing")
 async def test_a_file_too_large_to_read_is_still_searched(repo, monkeypatch):
     monkeypatch.setattr(limits, "FILE_BYTES", 10)
     monkeypatch.setattr(limits, "KEY_BYTES", 5)
@@ -189,11 +191,13 @@ async def test_an_edit_that_git_was_told_to_overlook_is_seen(repo):
     assert await ask(repo.checkout(), "grep", pattern="needle") == "calc.py\n1:\tneedle"
 
 
+@pytest.mark.usefixtures("either_narrowing")
 async def test_a_file_that_git_was_told_to_skip_is_searched(repo):
     repo.git("update-index", "--skip-worktree", "calc.py")
     assert await ask(repo.checkout(), "grep", pattern="def add") == "calc.py\n1:\tdef add(a, b):"
 
 
+@pytest.mark.usefixtures("either_narrowing")
 def test_a_file_that_was_away_during_the_scan_is_searched_once_it_is_back(repo):
     wide = "needle\n".encode("utf-16")
     repo.commit({"wide.txt": wide})
@@ -212,6 +216,7 @@ def test_an_untracked_file_is_still_searched_once_git_ignores_it(repo):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.usefixtures("either_narrowing")
 def test_wide_text_is_searched_in_either_byte_order(repo, encoding):
     repo.commit({"wide.txt": "\ufeffneedle\n".encode(encoding)})
     assert Searcher(repo.checkout()).grep("needle")[0] == "wide.txt\n1:\tneedle"

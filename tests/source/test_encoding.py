@@ -64,6 +64,7 @@ def test_new_text_is_written_in_the_files_encoding_or_refused(repo):
     ("path", "encoding", "pattern"),
     [("stock.c", "shift_jis", "在庫が足り"), ("report.sql", "utf-16", "return"), ("app.pbxproj", "utf-8", "return")],
 )
+@pytest.mark.usefixtures("either_narrowing")
 def test_grep_finds_what_read_shows(repo, path, encoding, pattern):
     line = 'const char *m(void) { return "在庫が足りません"; }'
     repo.commit(
