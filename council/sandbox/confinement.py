@@ -61,9 +61,13 @@ def available() -> Sandbox:
     return Sandbox(None, reason=f"{reason}, and Landlock needs Linux 5.19 or later.")
 
 
-def command_prefix(sandbox: Sandbox, location: Location, place: Path, writable: list[Path], network: bool) -> list[str]:
+def command_prefix(
+    sandbox: Sandbox, location: Location, place: Path, writable: list[Path], left_out: list[str], network: bool
+) -> list[str]:
+    """`left_out` are files that the copy lacks, and that must not be read in the checkout itself either."""
     git_dir = location.git_dir.resolve()
     hidden = {*credential_paths(location.root), git_dir / "council", git_dir / "config"}
+    hidden |= {location.root / path for path in left_out}
     if sandbox.kind == "sandbox-exec":
         return ["sandbox-exec", "-p", _macos_profile(hidden, writable, network)]
     readable = _all_except(hidden | {Path(os.path.realpath(name)) for name in SERVICES if os.path.exists(name)})

@@ -28,6 +28,7 @@ class Workspace:
     # Where our own files go, and where those that a run writes end up. In a copy, they are the same folder.
     files: Path
     written: Path
+    left_out: list[str]
     mounts: list[Argument] = field(default_factory=list)
     first_line: str = ""
     # Without bubblewrap: folders of the user's, and what takes the place of each in commands and variables.
@@ -58,7 +59,7 @@ class Workspaces:
     def create(self, place: Path, changes: list[FileChange], left_out: list[str]) -> Workspace:
         for folder in (place / "builds", temporary := self._temporaries / f"t{place.name}"):
             folder.mkdir(parents=True)
-        workspace = Workspace(place, temporary, place / "copy", place / "copy")
+        workspace = Workspace(place, temporary, place / "copy", place / "copy", left_out)
         installs = patched_installs(
             self._root, self.environment.python_prefixes, self.views.for_installs(changes), place / "installed"
         )
@@ -128,7 +129,7 @@ class Workspaces:
         env["JAVA_TOOL_OPTIONS"] = f'{env.get("JAVA_TOOL_OPTIONS", "")} "-Djava.io.tmpdir={temporary}"'.strip()
         writable.append(workspace.place)
         confined = confinement.command_prefix(
-            self._sandbox, self._checkout.location, workspace.place, writable, network
+            self._sandbox, self._checkout.location, workspace.place, writable, workspace.left_out, network
         )
         return Launch([*confined, "sh", "-c", command], cwd, env)
 

@@ -5,11 +5,15 @@ import signal
 import subprocess
 import sys
 import venv
+from contextlib import closing
 
 import pytest
 
 import council
+from council.data.evidence import Script
 from council.sandbox import copying
+from council.sandbox.runner import open_runner
+from council.settings import Settings
 from tests.support.patches import RIGHT, WRONG, diff, returning
 from tests.support.processes import eventually
 from tests.support.repo import CALC
@@ -186,3 +190,12 @@ async def test_bytecode_that_never_checks_its_source_does_not_hide_a_fix(repo, m
     repo.commit({".gitignore": "__pycache__/\n"})
     py_compile.compile("calc.py", invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
     assert await outcomes(repo, CHECK, **mode) == ["fixed", "still_fails"]
+
+
+async def test_an_examiners_script_cannot_read_a_hidden_file_by_its_full_path(repo, each_sandbox, scratch):
+    repo.write({".env": "canary", "private/a.txt": "canary", "shown.txt": "shown"})
+    text = "".join(f"cat {repo.root / name}\n" for name in (".env", "private/a.txt", "shown.txt"))
+    with closing(repo.checkout(exclude=["private/"])) as checkout:
+        async with open_runner(checkout, Settings(examine=True), []) as runner:
+            output = (await runner.run_script(Script(path="try.sh", content=text, command="sh try.sh"), [])).output
+    assert ("shown" in output, "canary" in output) == (True, False)
