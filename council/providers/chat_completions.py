@@ -20,7 +20,7 @@ from council.settings import Settings
 from council.settings.endpoints import Endpoint
 
 TEMPERATURE = 0.7
-_WRAPPED_CALL = re.compile(r"<tool_call>(.*?)</tool_call>", re.S)
+_THOUGHT_OR_CALL = re.compile(r"<think>.*?(?:</think>|\Z)|<tool_call>(.*?)</tool_call>", re.S)
 _FENCE = re.compile(r"^```\w*\n|\n```$")
 _NO_TOOLS = re.compile(
     r"not support (tool|function)|support tool use|enable-auto-tool-choice|--jinja|tools.{0,30}not supp"
@@ -212,7 +212,7 @@ def _call_for_history(original: Json, call: ToolCall) -> Json:
 def _calls_in_text(text: str, tools: set[str]) -> list[ToolCall]:
     """Calls that the server left in the text. Only those that name a known tool count."""
     calls = []
-    for chunk in _WRAPPED_CALL.findall(text) or [_FENCE.sub("", text.strip())]:
+    for chunk in [*filter(None, _THOUGHT_OR_CALL.findall(text))] or [_FENCE.sub("", text.strip())]:
         try:
             parsed = json.loads(chunk)
         except (ValueError, RecursionError):

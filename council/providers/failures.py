@@ -102,7 +102,7 @@ def _kind(status: int | None, text: str, wait: float | None) -> Kind:
         return "overflow"
     if status in (404, 405) or re.search(_NO_MODEL, text):
         return "no_model"
-    if status == 529 or (status == 503 and wait is not None) or (is_servers_fault and re.search(_BUSY, text)):
+    if status in (503, 529) or (is_servers_fault and re.search(_BUSY, text)):
         return "busy"
     if re.search("reasoning.effort", text):  # A chat template that refuses the effort makes the server answer 500.
         return "rejected"

@@ -229,3 +229,6 @@ def _check_url(url: str, model: str) -> None:
         valid = False
     if not valid:
         raise SetupError(f"'{one_line(url, 80)}' is not a server's address. Write it like http://localhost:8080/v1.")
+    names = [name for name, _ in parse_qsl(parts.query, keep_blank_values=True)]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise SetupError(f"The address names '{one_line(repeated, 40)}' twice, which the SDKs cannot send. Keep one.")

@@ -27,6 +27,7 @@ def assert_clear_refusal(outcome, words):
         (["bug", "-n", "many"], "valid integer"),
         (["bug", "-m", "claude-opus"], "anthropic:claude-opus"),
         (["bug", "--base-url", "localhost:80"], "not a server's address"),
+        (["bug", "--base-url", "http://127.0.0.1:9/v1?a=1&a=2"], "names 'a' twice"),
         (["bug", "--rpm", "0"], "greater than 0"),
         (["bug", "--budget", "nan"], "budget"),
         (["bug", "--base", "nowhere"], "not a commit"),

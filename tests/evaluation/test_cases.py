@@ -127,7 +127,7 @@ def test_seats_that_were_not_needed_are_not_scored_as_wrong(cli, make_case):
 def test_an_outage_is_not_kept_as_a_wrong_answer(cli, server, make_case):
     make_case("bug")
     command = ["eval", "cases", "cases", "-n", 3, "-m", "compat:m", "--base-url", server.url]
-    server.script = council(Status(503))
+    server.script = council(Status(500))
     outcome = cli(*command)
     assert (outcome.status, "0.0%" in outcome.out) == (3, False)
     server.script = council(fix())

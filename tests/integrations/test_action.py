@@ -118,7 +118,7 @@ def test_a_patch_that_had_to_be_redacted_is_not_offered_for_applying(bot, server
 
 def test_an_outage_leaves_the_last_patch_in_the_comment(bot, server):
     bot("/council debug bug")
-    server.script = council(Status(503))
+    server.script = council(Status(500))
     assert bot("/council debug bug").status == 3
     assert all(words in bot.report for words in ("No agent handed in", "+    return a + b"))
 

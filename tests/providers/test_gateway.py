@@ -48,7 +48,7 @@ async def test_server_errors_are_retried_a_bounded_number_of_times(convene, serv
 
 async def test_an_overload_is_waited_out_and_uses_up_no_tries(convene, server, monkeypatch):
     monkeypatch.setattr("council.providers.gateway.BACKOFF_SECONDS", 0.0002)
-    faults = [Status(529, "Overloaded"), Status(429), Status(503, "The model is overloaded")] * 10 + [Status(500)]
+    faults = [Status(529, "Overloaded"), Status(429), Status(503, "Loading")] * 10 + [Status(500)]
     server.script = lambda asked: faults.pop(0) if faults else fix()
     events = []
     assert (await convene(on_event=events.append)).ballots == 3
