@@ -45,6 +45,8 @@ class Narrower:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout, self._tree = checkout, checkout.tree
         self._scan_lock, self._pack_lock = threading.Lock(), threading.Lock()
+        self._packs: packs.Packs | None = None
+        self._has_tried_packing = False
         self._scanned: dict[tuple[str, ...], set[str] | None] = {}
         # What a scan may have missed. These stay here even if they are put back as they were.
         self._unscanned: set[str] = set()
@@ -61,8 +63,9 @@ class Narrower:
     def narrow(self, query: list[str], scope: str) -> Narrowed:
         """`query` is git's options, and ends with the pattern."""
         matching, overrun = set[str](), None
+        packed = self._in_packs(query) if not scope and packs.matches_alike_in_packs(query[-1]) else None
         try:
-            matching.update(self._matching(query, _SEARCH_THREADS, scope, packs.suits(query[-1])))
+            matching.update(self._on_disk(query, _SEARCH_THREADS, scope) if packed is None else packed)
         except GitFailed:
             # A pattern can be written to fail only if it guesses a secret. So it may fail only on what agents see.
             matching = self._tree.files
@@ -92,7 +95,9 @@ class Narrower:
         with self._scan_lock:
             if signs not in self._scanned:
                 try:
-                    self._scanned[signs] = set(filter(self._is_text, self._matching(query, _SCAN_THREADS)))
+                    if (found := self._in_packs(query)) is None:
+                        found = set(filter(self._is_text, self._on_disk(query, _SCAN_THREADS)))
+                    self._scanned[signs] = found
                 except Refused:
                     self._scanned[signs] = None
             return self._scanned[signs]
@@ -100,25 +105,22 @@ class Narrower:
     def _is_text(self, name: str) -> bool:
         return not self._checkout.is_link(name) and bool(detect(disk.head(self._tree.root / name))[0])
 
-    def _matching(self, query: list[str], threads: int, scope: str = "", suits_packs: bool = True) -> Iterator[str]:
+    def _in_packs(self, query: list[str]) -> set[str] | None:
         with self._pack_lock:
-            packed = self._packs
-        if packed and suits_packs and (names := packed.matching(query)) is not None:
-            yield from names
-            return
+            if not self._has_tried_packing:
+                self._has_tried_packing = True
+                if packed := packs.pack(self._checkout):
+                    self._unscanned.update(filter(self._is_text, packed.unpacked()), self._tree.drift().moved)
+                    self._packs = packed
+        return self._packs.matching(query) if self._packs else None
+
+    def _on_disk(self, query: list[str], threads: int, scope: str = "") -> Iterator[str]:
         try:
-            yield from self._matching_on_disk([f"--threads={threads}", *query], scope)
+            yield from self._ask_git([f"--threads={threads}", *query], scope)
         finally:
-            moved, unsearched = self._tree.drift()
-            self._unscanned.update(moved, unsearched)
+            self._unscanned.update(*self._tree.drift())
 
-    @cached_property
-    def _packs(self) -> packs.Packs | None:
-        if packed := packs.pack(self._checkout):
-            self._unscanned.update(filter(self._is_text, packed.left_out()), self._tree.drift().moved)
-        return packed
-
-    def _matching_on_disk(self, query: list[str], scope: str) -> Iterator[str]:
+    def _ask_git(self, query: list[str], scope: str) -> Iterator[str]:
         tree = self._tree
         untracked = [name for name, file in tree.baseline.changed.items() if file.untracked]
         # git fails on each tracked file whose folder has become a file.

@@ -22,18 +22,14 @@ _ATTEMPTS = 3
 def capture(location: Location, is_hidden: Callable[[str], bool], scratch: Callable[[], Path]) -> FixedTree:
     """If a git command such as `stash` runs meanwhile, it starts again, so as not to mix two states."""
     for _ in range(_ATTEMPTS):
-        before = _git_activity(location)
+        before = location.git_activity()
         try:
             tree = _Capture(location.root, is_hidden, scratch).run()
         except Refused as error:
             raise SetupError(f"git cannot read this checkout: {error}\nCheck that `git status` works.") from None
-        if _git_activity(location) == before:
+        if location.git_activity() == before:
             break
     return tree
-
-
-def _git_activity(location: Location) -> list[str]:
-    return [disk.stamp(location.git_dir / name) for name in ("HEAD", "index", "index.lock", "logs/HEAD")]
 
 
 class _Capture:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from council.checkout import disk
 from council.checkout.git import Git, GitFailed
 from council.errors import SetupError
 
@@ -20,6 +21,10 @@ class Location(NamedTuple):
         """The git directory that all worktrees of the repository share."""
         is_linked = (self.git_dir / "commondir").is_file()
         return (self.git_dir.parents[1] if is_linked else self.git_dir).resolve()
+
+    def git_activity(self) -> list[str]:
+        """It changes whenever a command such as `git stash` or `git switch` runs."""
+        return [disk.stamp(self.git_dir / name) for name in ("HEAD", "index", "index.lock", "logs/HEAD")]
 
 
 def find_checkout(folder: Path) -> Location:

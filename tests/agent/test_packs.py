@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from council.agent import packs
+from council.agent import git_grep, packs
 from council.agent.search import Searcher
 from council.checkout.git import Git
 
@@ -82,6 +82,56 @@ def test_a_checkout_that_does_not_fit_is_searched_on_disk(repo, monkeypatch, lac
 def test_a_file_behind_very_many_matches_is_found(repo):
     repo.commit({f"{n}.txt": "needle\n" * 30_000 for n in range(8)} | {"z.md": "needle\n"})
     assert Searcher(repo.checkout()).grep("needle", glob="*.md")[0] == "z.md\n1:\tneedle"
+
+
+def test_a_match_past_the_end_of_a_pack_is_no_error(repo):
+    repo.commit({"x.txt": "x", "y.txt": "y", "z.txt": "z"})
+    assert Searcher(repo.checkout()).grep(r"\B$", glob="*.txt")[0] == "No matches."
+
+
+def test_legacy_text_is_found_after_it_was_replaced_by_a_picture(repo):
+    repo.commit({"a.c": 'return "在庫が足りません。入荷をお待ちください";\n'.encode("cp932")})
+    searcher = Searcher(repo.checkout())
+    searcher.prepare()
+    repo.write({"a.c": b"\x89PNG\r\n\x1a\n" + bytes(range(256))})
+    assert searcher.grep("在庫")[0].startswith("a.c\n1:")
+
+
+@pytest.mark.parametrize("lost", ["the packs", "their folder"])
+def test_a_search_does_without_packs_that_were_cleared_away(repo, lost):
+    searcher = Searcher(checkout := repo.checkout())
+    searcher.prepare()
+    shutil.rmtree(checkout.scratch / "packs")
+    if lost == "the packs":
+        (checkout.scratch / "packs").mkdir()
+    assert searcher.grep("def add")[0] == "calc.py\n1:\tdef add(a, b):"
+
+
+def test_another_branch_that_came_and_went_while_packing_hides_nothing(repo, monkeypatch):
+    repo.git("branch", "other")
+    repo.commit({"calc.py": "needle\n"})
+    real = packs._run_packers
+
+    def on_the_other_branch(*arguments):
+        repo.git("switch", "-q", "other")
+        batches = real(*arguments)
+        repo.git("switch", "-q", "main")
+        return batches
+
+    monkeypatch.setattr(packs, "_run_packers", on_the_other_branch)
+    assert Searcher(repo.checkout()).grep("needle")[0] == "calc.py\n1:\tneedle"
+
+
+def test_the_run_may_end_in_the_middle_of_the_scan(repo, monkeypatch):
+    repo.commit({"a.txt": "SECRET_ACCESS_KEY\n"})
+    checkout, real = repo.checkout(), git_grep.line_numbers
+
+    def then_end(*arguments):
+        yield from real(*arguments)
+        checkout.close()
+
+    monkeypatch.setattr(git_grep, "line_numbers", then_end)
+    assert Searcher(checkout).prepare() is None
 
 
 def test_nothing_is_packed_once_the_run_has_ended(repo, tmp_path, monkeypatch):
