@@ -29,9 +29,8 @@ async def write_report(
 ) -> Report:
     checkout, agents = session.checkout, [seat.agent for seat in count.seats]
     await _probe_variants(session, count)
-    looking = asyncio.get_running_loop().run_in_executor(None, _movement, None if review else checkout)
+    movement = await asyncio.to_thread(_movement, checkout) if checkout and not review else []
     verdict = verdict_of(count, session.warnings)
-    movement = await looking
     report = Report(
         run_id=session.run_id,
         kind=kind,
@@ -114,10 +113,8 @@ def _ignored_in_grouping(count: Count) -> list[str]:
     return sorted(ignored)
 
 
-def _movement(checkout: Checkout | None) -> list[str]:
+def _movement(checkout: Checkout) -> list[str]:
     """A warning if the checkout is no longer as the run found it."""
-    if checkout is None:
-        return []
     then = checkout.repository.position
     try:
         now, paths = current_position(checkout.repository.git), sorted(checkout.tree.moved())
