@@ -23,7 +23,7 @@ def _text(path: bytes, room: int) -> bytes:
         text = os.read(file, _HEAD_BYTES)
         if 0 in text:
             return b""
-        while _HEAD_BYTES <= len(text) <= room and (more := os.read(file, len(text))):
+        while len(text) <= room and (more := os.read(file, len(text))):
             text += more
         return text + b"\n"
     finally:
