@@ -15,20 +15,24 @@ MASK = re.compile(r"\[council-masked:[0-9a-f]{8}\]")
 # For `git grep`: some line matches one of these in every text that `masked` changes.
 SIGNS_OF_A_SECRET = (KEY_HEADER, *TOKEN_PATTERNS)
 
-_SECRET = re.compile(
-    r"""(^|/)(
-          \.git | [._]netrc | \.npmrc | \.pypirc | \.git-credentials | \.ssh | \.gnupg
-        | \.pgpass | pgpass(\.conf|$) | \.my(login)?\.cnf | \.htpasswd | \.vault-token | \.s3cfg | \.boto | \.dockercfg
-        | \.(aws|cargo|gem)/credentials(\.toml)? | \.aws/(sso|cli)/cache | \.docker/config\.json | \.kube/config
-        | \.config/(gcloud|gh/hosts\.yml) | \.streamlit/secrets\.toml | \.terraformrc | credentials\.tfrc\.json
-        | \.azure/(accessTokens\.json|msal_token_cache\.\w+)
-        | (\.pgpass|\.netrc)[._-](?!example|sample|template|dist)\w+$
-        | \.env(?![^/]*[._-](example|sample|template|dist)(/|$))[^/]*
-        | (?![^/]*(example|sample|template))[^/]*\.env$
+# Every path of a large checkout is tried, so these begin with a plain character, which is quick to find.
+_SECRET_PLACE = re.compile(
+    r"""/(?:
+          \.(?: git | netrc | npmrc | pypirc | git-credentials | ssh | gnupg
+              | pgpass | my(login)?\.cnf | htpasswd | vault-token | s3cfg | boto | dockercfg
+              | (aws|cargo|gem)/credentials(\.toml)? | aws/(sso|cli)/cache | docker/config\.json | kube/config
+              | config/(gcloud|gh/hosts\.yml) | streamlit/secrets\.toml | terraformrc
+              | azure/(accessTokens\.json|msal_token_cache\.\w+)
+              | (pgpass|netrc)[._-](?!example|sample|template|dist)\w+$
+              | env(?![^/]*[._-](example|sample|template|dist)(/|$))[^/]* )
+        | _netrc | pgpass(\.conf|$) | credentials\.tfrc\.json
         | id_(rsa|dsa|ecdsa|ed25519)(?![^/]*\.pub$)[^/]*
-        | [^/]*\.(pem|key|ppk|p8|p12|pfx|jks|keystore|keytab|kdbx|tfstate((\.\d+)?\.backup)?)(?=[. ]*$)
+        | (?=[^/]*\.env$)(?![^/]*(example|sample|template))[^/]*
         )[. ]*(/|$)""",
     re.I | re.X,
+)
+_SECRET_SUFFIX = re.compile(
+    r"\.(pem|key|ppk|p8|p12|pfx|jks|keystore|keytab|kdbx|tfstate((\.\d+)?\.backup)?)[. ]*$", re.I
 )
 _BACKUP = re.compile(r"(\.(bak|backup|old|orig|save)(\.?\d+)?|~)$", re.I)
 _KEY_FILE = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-\d")
@@ -45,7 +49,11 @@ _SHORTEST_SECRET = 12
 
 
 def has_secret_name(path: str) -> bool:
-    return bool(_SECRET.search(path) or (_BACKUP.search(path) and _SECRET.search(_BACKUP.sub("", path))))
+    return _is_secret_name(path) or bool(_BACKUP.search(path) and _is_secret_name(_BACKUP.sub("", path)))
+
+
+def _is_secret_name(path: str) -> bool:
+    return bool(_SECRET_PLACE.search("/" + path) or _SECRET_SUFFIX.search(path))
 
 
 def is_private_key(data: bytes) -> bool:
