@@ -2,6 +2,7 @@
 
 import tempfile
 import threading
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -80,6 +81,9 @@ class Searcher:
                 yield f"[cut: the search stopped early. {error}]"
 
         found = capped(lines(), _MAX_LINES, "narrow the pattern, path or glob, or ask for less context")
+        # A file may hold é as e and an accent. Within brackets, those two would each match alone.
+        if not found and "[" not in pattern and (decomposed := unicodedata.normalize("NFD", pattern)) != pattern:
+            return self.grep(decomposed, path, glob, ignore_case, context, before, after)
         if not found and scope and checkout.is_dependency(scope + "/"):
             raise Refused("Installed dependencies are not searched, but you can read their files by path.")
         return found or " ".join(["No matches.", *sorted(self._narrower.gaps)]), files

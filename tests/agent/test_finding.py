@@ -105,3 +105,9 @@ def test_a_search_finds_other_letters_in_an_ascii_locale(repo, server):
     subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=True)
     found, logged = (each["content"] for each in server.requests[-1].body["messages"] if each["role"] == "tool")
     assert ("menu.txt\n1:\tcafé" in found, "add the menu" in logged) == (True, True)
+
+
+def test_a_letter_is_found_where_its_accent_is_stored_apart(repo):
+    repo.commit({"a.txt": "cafe\ncafe\u0301\n"})
+    searcher = Searcher(repo.checkout())
+    assert [searcher.grep(pattern)[0] for pattern in ("café", "caf[è]")] == ["a.txt\n2:\tcafe\u0301", "No matches."]
