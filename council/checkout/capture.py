@@ -54,6 +54,7 @@ class _Capture:
 
     def _ask_for_other_folders(self) -> tuple[set[str], set[str]]:
         """git's answer, and the folders in which it does not hold, since the index and the baseline differ there."""
+        # Listing every folder from Python would hold up the start in a large checkout.
         baseline = self._baseline
         found = {folder for repository in self._repositories.values() for folder in repository.untracked_folders()}
         differing = [*baseline.changed, *baseline.deleted, *baseline.outside_sparse_checkout, *baseline.left_out]
