@@ -118,7 +118,8 @@ class Narrower:
         try:
             yield from self._ask_git([f"--threads={threads}", *query], scope)
         finally:
-            self._unscanned.update(*self._tree.drift())
+            moved, unsearched = self._tree.drift()
+            self._unscanned.update(moved, unsearched)
 
     def _ask_git(self, query: list[str], scope: str) -> Iterator[str]:
         tree = self._tree

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
-from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +40,8 @@ class FixedTree:
     ) -> None:
         self.root, self.baseline, self.repositories, self._committed = root, baseline, repositories, committed.facts
         absent = {*baseline.deleted, *baseline.outside_sparse_checkout, *baseline.changed, *committed.submodules}
-        self.sorted_files = sorted([*filterfalse(absent.__contains__, committed.facts), *baseline.changed])
+        kept = [path for path in committed.facts if path not in absent]
+        self.sorted_files = sorted([*kept, *baseline.changed])
         self.files = set(self.sorted_files)
         self._compared: dict[tuple[str, str], bool] = {}
 
