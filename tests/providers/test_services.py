@@ -183,3 +183,9 @@ async def test_proxy_variables_work_or_are_explained(monkeypatch):
     with pytest.raises(CouncilError, match="all_proxy") as caught:
         http_client("")
     assert "hush" not in str(caught.value)
+
+
+async def test_another_server_error_that_says_overloaded_is_waited_out(convene, server):
+    busy = Status(502, "The model is overloaded", {"retry-after": "0.01"})
+    server.script = lambda asked: busy if len(server.requests) <= 24 else fix()
+    assert (await convene()).ballots == 3
